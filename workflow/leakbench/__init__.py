@@ -1,0 +1,1 @@
+"""Measure how much a privacy scheme leaks."""

@@ -1,0 +1,3 @@
+from leakbench.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Readers and downloads, one module per source."""

@@ -1,0 +1,1 @@
+"""Speech encrypted with random orthogonal matrices, and the models that listen to it."""

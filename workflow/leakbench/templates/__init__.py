@@ -1,0 +1,1 @@
+"""Sparse ternary coding with ambiguization."""
