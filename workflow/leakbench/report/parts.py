@@ -1,0 +1,83 @@
+"""What a report is made of. Every string is plain text: the writers escape it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import matplotlib.figure
+import pandas as pd
+
+Level = Literal["broken", "leaks", "resists", "undecided"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Written to tables/<name>.csv, .md and .tex, without the frame's index.
+
+    The first column labels the rows. Floats get three significant digits, and missing cells
+    a dash. A heading written "Group: column" shares "Group" with its neighbours.
+    """
+
+    name: str
+    title: str
+    frame: pd.DataFrame
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Written to figures/<name>.pdf and .png."""
+
+    name: str
+    title: str
+    figure: matplotlib.figure.Figure
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Clip:
+    label: str
+    file: Path
+    transcript: str = ""
+
+
+@dataclass(frozen=True)
+class Listening:
+    """Versions of one utterance. Only the HTML page holds them."""
+
+    title: str
+    clips: Sequence[Clip]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A reason to distrust a measurement."""
+
+    subject: str
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One sentence on a scheme, and the findings behind it, each written "Topic: sentence"."""
+
+    scheme: str
+    headline: str
+    findings: Sequence[str] = ()
+    flags: Sequence[Flag] = ()
+    level: Level = "undecided"
+
+
+@dataclass(frozen=True)
+class Section:
+    """`metrics` go to metrics.json; tables named in `summary` also go to summary.md."""
+
+    title: str
+    intro: str = ""
+    parts: Sequence[Table | Figure | Listening] = ()
+    verdicts: Sequence[Verdict] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    summary: Sequence[str] = ()

@@ -1,0 +1,76 @@
+"""A figure style that survives greyscale: series differ in marker and dashes, not only colour."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+
+WIDTH = 7.0  # inches: two columns of a paper
+COLOURS = ("#12436d", "#d1620a", "#a01c3c", "#2a9d8f", "#6f4c9b", "#8a7a12", "#4d8fcc", "#333333")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (2, 1)), (0, (8, 2)))
+REFERENCE: dict[str, Any] = {"color": "#666666", "linestyle": (0, (6, 3)), "linewidth": 1.0}
+
+RC = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.handlelength": 3.0,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4.5,
+    "image.cmap": "gray",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "savefig.dpi": 170,
+}
+
+
+def context() -> AbstractContextManager[None]:
+    """The style, whatever the user's matplotlibrc says. `build` draws and saves inside it."""
+    return matplotlib.style.context(["default", RC])
+
+
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 3.0, width: float = WIDTH, **options: Any
+) -> tuple[Figure, np.ndarray]:
+    """Return a figure and its axes as a flat array. `options` go to `Figure.subplots`."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
+
+
+def series(index: int) -> dict[str, Any]:
+    """Keyword arguments of `Axes.plot` for the series with this index."""
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "linestyle": DASHES[index % len(DASHES)],
+    }
+
+
+def published(index: int) -> dict[str, Any]:
+    """The same series as a paper reports it: thin, dotted, with hollow markers."""
+    return series(index) | {"linestyle": ":", "linewidth": 1.0, "markerfacecolor": "white"}
+
+
+def literal(text: str) -> str:
+    """A user's name as a label: neither mathematics nor hidden from the legend."""
+    escaped = text.replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def legend_below(figure: Figure, columns: int = 3) -> None:
+    """One legend for all panels, each label once."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
