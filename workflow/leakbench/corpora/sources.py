@@ -1,0 +1,162 @@
+"""Reading a corpus in any format, and listing all that is wrong with it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from leakbench import plugins
+from leakbench.audio import MIN_SAMPLES, SAMPLE_RATE, duration
+from leakbench.audio_folders import is_audio, visible_files
+from leakbench.corpora import trees
+from leakbench.corpora.corpus import Corpus, Utterance
+from leakbench.corpora.kaldi import kaldi_folders, kaldi_lists, read_kaldi
+from leakbench.corpora.manifest import find_manifest, read_manifest
+from leakbench.errors import InputError
+from leakbench.faults import collecting, refuse, some
+
+Location: TypeAlias = str | Path
+
+# A reader adds what is wrong to the list that it is given, and returns what it could read.
+READERS: dict[str, Callable[[Path, list[str]], list[Utterance]]] = {
+    "librispeech": trees.read_librispeech,
+    "voxceleb": trees.read_voxceleb,
+    "kaldi": read_kaldi,
+    "manifest": read_manifest,
+    "folder": trees.read_folder,
+}
+
+
+def read_corpus(
+    path: Location,
+    format: str = "auto",
+    trials: Location | None = None,
+    enrolment: Location | None = None,
+) -> Corpus:
+    """Return the utterances, sorted by id, and any trials. No audio file is opened.
+
+    `format` is a key of READERS, or "file.py:function" for a function that takes the path and
+    returns Utterances. Either every utterance has a speaker or none has; likewise a text.
+    """
+    corpus, faults = _read(Path(path), format, trials, enrolment)
+    refuse(path, faults)
+    return corpus
+
+
+def check_corpus(corpus: Corpus) -> list[str]:
+    """Return the faults that the audio files' headers show."""
+    faults: list[str] = []
+    for utterance in corpus.utterances:
+        with collecting(faults):
+            samples = round(duration(utterance.path, utterance.start, utterance.end) * SAMPLE_RATE)
+            if samples < MIN_SAMPLES:
+                faults.append(
+                    f"{utterance.path}: utterance {utterance.id} is too short, with {samples} "
+                    f"samples at 16 kHz. Models need {MIN_SAMPLES} (25 ms). Remove it."
+                )
+    return list(dict.fromkeys(faults))
+
+
+def corpus_faults(
+    path: Location,
+    format: str = "auto",
+    trials: Location | None = None,
+    enrolment: Location | None = None,
+) -> list[str]:
+    """Return every fault of the lists and of the audio."""
+    corpus, faults = _read(Path(path), format, trials, enrolment)
+    # Readers report a missing file themselves, with the row that names it.
+    present = [utterance for utterance in corpus.utterances if utterance.path.is_file()]
+    return faults + check_corpus(Corpus(present if faults else corpus.utterances))
+
+
+def detect_format(path: Path) -> str:
+    if kaldi_folders(path):
+        return "kaldi"
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the corpus's path.")
+    if path.is_file() or find_manifest(path):
+        return "manifest"
+    first = next(filter(is_audio, visible_files(path)), None)
+    if first and trees.is_librispeech(first):
+        return "librispeech"
+    return "voxceleb" if first and trees.is_voxceleb(first) else "folder"
+
+
+def _read(
+    path: Path, format: str, trials: Location | None, enrolment: Location | None
+) -> tuple[Corpus, list[str]]:
+    faults: list[str] = []
+    corpus = Corpus([])
+    with collecting(faults):
+        path = path.expanduser()
+        path = path.parent if path.name == "wav.scp" else path
+        format = detect_format(path) if format == "auto" else format
+        corpus = _read_format(path, format, faults)
+        corpus = replace(corpus, utterances=_consistent(path, corpus.utterances, faults))
+        trial_files, enrolment_files = (
+            [Path(given)] if given else kaldi_lists(path, name) if format == "kaldi" else []
+            for given, name in ((trials, "trials"), (enrolment, "enrolls"))
+        )
+        if corpus.utterances and (trial_files or enrolment):
+            from leakbench.corpora.trial_lists import read_trials  # pandas is slow to import
+
+            listed = read_trials(trial_files, enrolment_files, corpus.utterances, faults)
+            corpus = replace(corpus, trials=listed)
+    return corpus, faults
+
+
+def _read_format(path: Path, format: str, faults: list[str]) -> Corpus:
+    if format in READERS:
+        if path.is_file() and format != "manifest":
+            raise InputError(f"{path} is a file, but a {format} corpus is a folder. Name that.")
+        return Corpus(READERS[format](path, faults))
+    if ":" not in format:
+        raise InputError(
+            f"There is no corpus format {format!r}. Use auto, {', '.join(READERS)}, or "
+            "file.py:function for your own reader."
+        )
+    try:
+        reader = plugins.load(format)
+    except ModuleNotFoundError as error:
+        raise InputError(f"Cannot load the reader {format} ({error}). Check its path.") from None
+    result = reader(path)
+    corpus = result if isinstance(result, Corpus) else Corpus(list(result or []))
+    if not all(isinstance(utterance, Utterance) for utterance in corpus.utterances):
+        raise InputError(f"{format} must return Utterance objects, from leakbench.corpora.corpus.")
+    return replace(corpus, utterances=[replace(u, path=Path(u.path)) for u in corpus.utterances])
+
+
+def _consistent(path: Path, utterances: list[Utterance], faults: list[str]) -> list[Utterance]:
+    """Check what must hold in every format, and give a speaker's gender to all their rows."""
+    if not utterances and not faults:
+        faults.append(f"{path} lists no utterance. Add some, or check the path.")
+    files, genders = defaultdict(list), defaultdict(set)
+    for utterance in utterances:
+        files[utterance.id].append(utterance.path)
+        if utterance.speaker and utterance.gender:
+            genders[utterance.speaker].add(utterance.gender)
+    faults += [
+        f"{some(same)} share the id {name}. Rename or remove all but one."
+        for name, same in files.items()
+        if len(same) > 1
+    ]
+    faults += [
+        f"{path}: speaker {speaker} is marked {' and '.join(sorted(marks))}. Give one of f and m."
+        for speaker, marks in genders.items()
+        if marks not in ({"f"}, {"m"})
+    ]
+    for field, label in (("speaker", "speaker"), ("text", "transcript")):
+        lacking = [utterance.path for utterance in utterances if getattr(utterance, field) is None]
+        if 0 < len(lacking) < len(utterances):
+            faults.append(
+                f"{some(lacking)}: no {label}, though other utterances have one. Give one to all "
+                "of them, or to none."
+            )
+    return [
+        replace(one, gender=min(genders[one.speaker]))
+        if one.speaker in genders and one.gender is None
+        else one
+        for one in sorted(utterances, key=lambda utterance: utterance.id)
+    ]

@@ -1,0 +1,99 @@
+"""Corpora whose folders say who speaks: LibriSpeech, VoxCeleb, and a plain folder."""
+
+import re
+from pathlib import Path
+
+from leakbench.audio_folders import audio_files
+from leakbench.corpora.corpus import Utterance
+from leakbench.corpora.labels import id_from_path, parse_gender, read_keyed, warn_unused
+from leakbench.faults import collecting
+from leakbench.tabular import find_columns, read_lines, read_rows, read_text
+
+_LIBRISPEECH_STEM = re.compile(r"([^-]+)-([^-]+)-[^-]+")
+_VOXCELEB_COLUMNS = {"speaker": ["voxceleb1id", "voxceleb2id"], "gender": ["gender"]}
+
+
+def is_librispeech(file: Path) -> bool:
+    stem = _LIBRISPEECH_STEM.fullmatch(file.stem)
+    return stem is not None and stem.groups() == file.absolute().parts[-3:-1]
+
+
+def is_voxceleb(file: Path) -> bool:
+    return re.fullmatch(r"id\d{5}", file.absolute().parent.parent.name) is not None
+
+
+def read_librispeech(root: Path, faults: list[str]) -> list[Utterance]:
+    """Read speaker/chapter/speaker-chapter-number.flac, at any depth below `root`."""
+    files = audio_files(root)
+    genders = {}
+    if listing := _nearest(files[0], "SPEAKERS.TXT"):
+        for number, line in read_lines(listing):
+            if not line.startswith(";") and len(cells := line.split("|")) > 1:
+                with collecting(faults):
+                    genders[cells[0].strip()] = parse_gender(cells[1], f"{listing}, line {number}")
+    texts = {}
+    for folder in dict.fromkeys(file.parent for file in files):
+        for transcripts in sorted(folder.glob("[!.]*.trans.txt")):
+            with collecting(faults):
+                texts |= {key: text for key, (text, _) in read_keyed(transcripts, faults).items()}
+    warn_unused(root, sorted(texts.keys() - {file.stem for file in files}))
+    utterances = []
+    for file in files:
+        if stem := _LIBRISPEECH_STEM.fullmatch(file.stem):
+            speaker, chapter = stem.groups()
+            text, gender = texts.get(file.stem), genders.get(speaker)
+            utterances.append(Utterance(file.stem, file, speaker, text, gender, chapter))
+        else:
+            faults.append(f"{file} is not named speaker-chapter-number. Rename or remove it.")
+    return utterances
+
+
+def read_voxceleb(root: Path, faults: list[str]) -> list[Utterance]:
+    """Read speaker/video/number.wav, at any depth below `root`."""
+    files = audio_files(root)
+    genders = {}
+    for name in ("vox1_meta.csv", "vox2_meta.csv"):
+        if (listing := _nearest(files[0], name)) and (rows := read_rows(listing)):
+            columns = find_columns(rows[0][1], _VOXCELEB_COLUMNS)
+            for number, cells in rows[1:]:
+                if len(columns) < 2 or len(cells) <= max(columns.values()):
+                    faults.append(f"{listing}, line {number}: no ID and gender. Copy it again.")
+                    break
+                with collecting(faults):
+                    gender = parse_gender(cells[columns["gender"]], f"{listing}, line {number}")
+                    genders[cells[columns["speaker"]]] = gender
+    utterances = []
+    for file in files:
+        speaker, video, name = ("", *file.absolute().parts)[-3:]
+        identifier = id_from_path(Path(speaker, video, name))
+        utterances.append(Utterance(identifier, file, speaker, None, genders.get(speaker), video))
+    return utterances
+
+
+def read_folder(root: Path, faults: list[str]) -> list[Utterance]:
+    """Read [speaker/[session/]]name.wav, with any transcript beside it as name.txt."""
+    files = audio_files(root)
+    # A lone folder such as wav/ wraps the speakers, and is not one of them.
+    while len(tops := {file.relative_to(root).parts[0] for file in files}) == 1:
+        if not (inner := root / tops.pop()).is_dir():
+            break
+        root = inner
+    utterances = []
+    for file in files:
+        relative = file.relative_to(root)
+        speaker, *session = id_from_path(relative).split("/")[:-1] or [None]
+        text = None
+        for suffix in (".txt", ".TXT", ".lab"):
+            if text is None and file.with_suffix(suffix).is_file():
+                text = ""
+                with collecting(faults):
+                    text = " ".join(read_text(file.with_suffix(suffix)).split())
+        utterances.append(
+            Utterance(id_from_path(relative), file, speaker, text, None, next(iter(session), None))
+        )
+    return utterances
+
+
+def _nearest(file: Path, name: str) -> Path | None:
+    """Find a corpus's list of speakers, which lies a few folders above its audio."""
+    return next((up / name for up in file.absolute().parents[:6] if (up / name).is_file()), None)
