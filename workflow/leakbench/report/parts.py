@@ -9,6 +9,12 @@ import matplotlib.figure
 import pandas as pd
 
 Level = Literal["broken", "leaks", "resists", "undecided"]
+LEVELS: dict[Level, str] = {
+    "broken": "Does not protect",
+    "leaks": "Leaks",
+    "resists": "Resisted these attacks",
+    "undecided": "No verdict",
+}
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Section:
-    """`metrics` go to metrics.json; tables named in `summary` also go to summary.md."""
+    """`metrics` go to metrics.json; the parts named in `summary` also go to summary.md."""
 
     title: str
     intro: str = ""

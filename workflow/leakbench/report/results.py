@@ -1,5 +1,6 @@
 """The output folders of the measuring jobs, read as one."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,11 @@ class Results:
 
     def files(self, pattern: str) -> list[Path]:
         return [file for folder in self.folders for file in sorted(Path(folder).glob(pattern))]
+
+    def record(self, name: str) -> dict[str, Any]:
+        """Merge the JSON objects in the files of this name."""
+        objects = [json.loads(file.read_bytes()) for file in self.files(name)]
+        return {key: value for entries in objects for key, value in entries.items()}
 
     def table(self, name: str) -> pd.DataFrame:
         """Join the files of this name. An empty cell is "" in a text column, and NaN elsewhere."""

@@ -1,0 +1,1 @@
+"""The speech half of the report."""
