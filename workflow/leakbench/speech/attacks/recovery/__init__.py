@@ -1,0 +1,1 @@
+"""Recovery of the key and the recording from ciphertext alone."""

@@ -1,0 +1,94 @@
+"""Recover the key and the recording from ciphertext alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from leakbench.speech.attacks.procrustes import is_normalised
+from leakbench.speech.attacks.recovery import pcm, period
+from leakbench.speech.attacks.recovery.excerpts import Hopeless, block_pairs, cut_frames
+from leakbench.speech.attacks.recovery.overlap import overlap_mean
+from leakbench.speech.attacks.recovery.search import Estimate, search
+from leakbench.speech.attacks.recovery.verify import misfit
+from leakbench.speech.cipher import join_blocks, rotate
+from leakbench.speech.keys import Key, check_geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    waveforms: list[np.ndarray]  # float32, (L − 1) S + M samples each; none if the attack failed
+    key: Key | None
+    verdict: Literal["exact", "approximate", "failed"]
+    confidence: float  # a score from 0 to 1, not a probability
+    explanation: str
+
+
+def recover(
+    ciphertexts: np.ndarray | Sequence[np.ndarray],
+    block_size: int = 10,
+    stride: int = 5,
+    max_keys: int = 128,
+) -> Recovery:
+    """Attack one ciphertext, (L, M) or flat, or several that share a key.
+
+    Only M and S are given. A signal that cannot be attacked gets the verdict "failed".
+    """
+    check_geometry(block_size, stride)
+    given = [ciphertexts] if isinstance(ciphertexts, np.ndarray) else ciphertexts
+    try:
+        blocks = [as_blocks(samples, block_size) for samples in given]
+        n_keys, noisy = _count_keys(blocks, stride, max_keys)
+        estimate = search(*cut_frames(blocks, n_keys, stride), n_keys, stride, noisy)
+        return _conclude(blocks, estimate, stride)
+    except Hopeless as cause:
+        return Recovery([], None, "failed", 0.0, str(cause))
+
+
+def as_blocks(samples: np.ndarray, block_size: int) -> np.ndarray:
+    samples = np.asarray(samples, np.float32)
+    if (
+        not samples.size
+        or samples.size % block_size
+        or samples.shape[1:] not in ((), (block_size,))
+    ):
+        raise Hopeless(
+            f"Samples of shape {samples.shape} are not whole blocks of {block_size}. "
+            "This is plain audio, a cut ciphertext, or one with another block size."
+        )
+    if not np.isfinite(samples).all():
+        raise Hopeless("The ciphertext holds NaN or infinite samples. Export it again.")
+    return samples.reshape(-1, block_size)
+
+
+def _count_keys(blocks: list[np.ndarray], stride: int, max_keys: int) -> tuple[int, bool]:
+    """N, and whether noise has been added to the ciphertext."""
+    size = blocks[0].shape[1]
+    pairs, positions = block_pairs(blocks, 1 << 13)
+    if not len(pairs):
+        raise Hopeless("The signal is silent.")
+    if n_keys := period.exact_period(pairs, positions, stride, max_keys):
+        return n_keys, False
+    if misfit(pairs, size) < 0.01:
+        raise Hopeless("This is plain audio, not a ciphertext.")
+    rows = pairs if stride < size else pairs[:, :size]
+    return period.likely_period(rows, positions, max_keys), stride < size
+
+
+def _conclude(blocks: list[np.ndarray], estimate: Estimate, stride: int) -> Recovery:
+    matrices = estimate.matrices
+    join = join_blocks if estimate.on_grid else overlap_mean
+    waveforms = [join(rotate(part, matrices.mT), stride) for part in blocks]
+    exact = False
+    if estimate.on_grid:
+        snapped = [pcm.snap(waveform, stride - 1) for waveform in waveforms]
+        exact = all(waveform is not None for waveform in snapped)
+        waveforms = [w if s is None else s for w, s in zip(waveforms, snapped, strict=True)]
+    sign = -1 if sum(map(pcm.upright, waveforms)) < 0 else 1
+    for waveform in waveforms:
+        waveform *= sign
+        waveform += 0.0  # turns −0 into 0, so that equal samples are equal bytes
+    key = Key(sign * matrices, stride, is_normalised(blocks[0]), estimated=True)
+    text = f"uneven {estimate.unevenness:.2f} gain {estimate.gain:.1f} noise {estimate.noise:.1e}"
+    return Recovery(waveforms, key, "exact" if exact else "approximate", 1.0, text)
