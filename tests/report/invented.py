@@ -8,7 +8,7 @@ import pandas as pd
 import soundfile
 
 N_KEYS = (1, 3, 5, 7, 9)
-HOSTILE = '=1+<img src=x onerror=alert(1)> $a^$ \\bad{ 5% & #_|[x](y) é中"'
+HOSTILE = '=1+<img src=x onerror=alert(1)> $a^$ \\bad{ 5% & #_|[x](y) éą"'
 CONTROLS = ("plain", "plain-xvector", "correct-key", "wrong-key")
 THREATS = {"ignorant": "ignorant", "semi": "semi-informed", "key": "ciphertext-only"}
 

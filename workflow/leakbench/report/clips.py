@@ -36,7 +36,7 @@ def media(file: Path) -> Media:
 
 def _spectrogram(samples: np.ndarray) -> bytes:
     hop = int(np.clip(len(samples) // COLUMNS, 1, WINDOW))
-    power = mlab.specgram(samples, NFFT=WINDOW, noverlap=WINDOW - hop)[0]
+    power = np.asarray(mlab.specgram(samples, NFFT=WINDOW, noverlap=WINDOW - hop)[0])
     level = 10 * np.log10(np.maximum(power / (power.max() or 1), 10 ** (-RANGE_DB / 10)))
     jpeg = io.BytesIO()
     image.imsave(jpeg, level, vmin=-RANGE_DB, vmax=0, cmap="magma", origin="lower", format="jpeg")

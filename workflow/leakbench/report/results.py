@@ -37,6 +37,11 @@ class Results:
         return table.fillna({column: "" for column in TEXT_COLUMNS if column in table})
 
 
+def count(cell: Any) -> int | None:
+    """A whole number from a column that may have gaps."""
+    return None if pd.isna(cell) else int(cell)
+
+
 def _read(file: Path) -> pd.DataFrame:
     try:
         return pd.read_csv(
@@ -44,7 +49,6 @@ def _read(file: Path) -> pd.DataFrame:
             dtype=dict.fromkeys(TEXT_COLUMNS, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except pd.errors.EmptyDataError:  # a job with no rows to report
         return pd.DataFrame()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Any
 
 import matplotlib.figure
 import numpy as np
@@ -10,9 +11,9 @@ from matplotlib.axes import Axes
 
 from leakbench.report import style
 from leakbench.report.parts import Figure
-from leakbench.report.results import Results
+from leakbench.report.results import Results, count
 from leakbench.report.speech.labels import SUFFIX, condition_label, condition_order, setting_label
-from leakbench.report.speech.measurements import ORTHOGONAL, Rows, count
+from leakbench.report.speech.measurements import ORTHOGONAL, Rows
 from leakbench.report.speech.published import published_curve
 from leakbench.report.speech.training import Run
 
@@ -81,6 +82,7 @@ def det_figure(results: Results, rows: Rows) -> Figure | None:
     conditions = sorted((c for c in attacks if not SUFFIX.fullmatch(c)), key=_main_first)
     figure, panels = _grid(len(settings))
     for axes, (scheme, n) in zip(panels, settings, strict=False):
+        lines: list[tuple[tuple[str, int | None, str], dict[str, Any]]]
         lines = [(("none", None, "plain"), style.REFERENCE | {"color": "black", "zorder": 3})]
         lines += [((scheme, n, c), style.series(index)) for index, c in enumerate(conditions)]
         for key, look in lines:

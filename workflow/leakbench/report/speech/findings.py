@@ -37,25 +37,32 @@ def _recovered(attacks: Rows, metrics: Sequence[str]) -> Iterator[str]:
         yield f"{_span(exact, '%')} of utterances come back sample for sample."
     elif snr := _best(attacks, "snr"):
         yield f"The audio comes back with a median SNR of {_span(snr, ' dB')}."
+    yield from _strongest(attacks.where(failed=False), metrics)
 
 
 def _rates(attacks: Rows, metrics: Sequence[str]) -> Iterator[str]:
     for metric in metrics:
         by_n = [row for n in attacks.n_keys if (row := attacks.where(n_keys=n).strongest(metric))]
         if working := [row for row in by_n if not row.failed]:
-            yield f"{metric.upper()} {_span(working, '%', with_n=True)}{_by(working)}."
+            yield f"{metric.upper()} {_span(working, '%', with_n=True)}."
         if failed := [row.n_keys for row in by_n if row.failed]:
             yield f"Training the recogniser failed{at(failed)}."
 
 
-def _by(rows: Sequence[Row]) -> str:
-    """Name the strongest attack, where the threat model's name does not already."""
-    row = min(rows, key=lambda row: row.value)
-    if row.metric == "wer_listener":
-        return f", lowest with the second listener ({condition_label(row.condition)})"
-    if row.condition in (row.threat, NEVER_REPEATING):
-        return ""
-    return f"{', lowest' * (len(rows) > 1)} with “{condition_label(row.condition)}”"
+def _strongest(attacks: Rows, metrics: Sequence[str]) -> Iterator[str]:
+    """Name the strongest attacks, unless the threat model's name already does."""
+    best = [row for metric in metrics if (row := attacks.strongest(metric))]
+    if all(row.condition == row.threat and row.metric in metrics for row in best):
+        return
+    names = {
+        row.metric[:3].upper(): f"“{condition_label(row.condition)}”"
+        + " with the second listener" * (row.metric == "wer_listener")
+        for row in best
+    }
+    if len(distinct := set(names.values())) == 1:
+        yield f"The strongest attack is {distinct.pop()}."
+    else:
+        yield f"The strongest attack is {listed(f'{v} for {k}' for k, v in names.items())}."
 
 
 def _best(attacks: Rows, metric: str) -> list[Row]:

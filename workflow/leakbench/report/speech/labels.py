@@ -27,9 +27,9 @@ _VARIANTS = {"shared-key": "shared key", "never-repeating": "key never repeats"}
 THREATS = {
     "ignorant": ("Ignorant", "an attacker who only runs stock models on what is sent"),
     "semi-informed": ("Semi-informed", "an attacker who knows the scheme and trains on its output"),
-    "ciphertext-only": ("Ciphertext only", "an attacker with only the ciphertext and the method"),
-    "known-plaintext": ("Known plaintext", "an attacker who also has some of the plain audio"),
-    "server": ("Server", "the server that holds the encrypted model"),
+    "ciphertext-only": ("Ciphertext-only", "an attacker with only the ciphertext and the method"),
+    "known-plaintext": ("Known-plaintext", "an attacker who also has some of the plain audio"),
+    "server": ("Server", "whoever holds the encrypted model"),
 }
 
 METRICS = {

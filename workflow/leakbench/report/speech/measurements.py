@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from leakbench.report.numbers import interval
-from leakbench.report.results import Results
+from leakbench.report.results import Results, count
 from leakbench.report.speech.labels import THREATS
 from leakbench.report.speech.published import with_published
 from leakbench.report.speech.training import Run
@@ -15,6 +15,7 @@ from leakbench.report.speech.training import Run
 ORTHOGONAL = "orthogonal"
 NEVER_REPEATING = "semi-informed-never-repeating"
 FAILED_MARK = "†"
+_COPIED = ("scheme", "condition", "metric", "value", "low", "high", "published", "threat", "role")
 
 
 @dataclass(frozen=True)
@@ -95,16 +96,15 @@ class Rows:
 
 def measurements(results: Results, runs: Iterable[Run]) -> Rows:
     failed = {(run.scheme, run.condition, run.n_keys) for run in runs if run.failure}
-    rows = []
-    for record in with_published(results.table("speech.csv")).to_dict("records"):
-        key = record["scheme"], record["condition"], count(record["n_keys"])
-        numbers = {name: float(record[name]) for name in ("value", "low", "high", "published")}
-        words = {name: record[name] for name in ("metric", "threat", "role")}
-        if pd.notna(numbers["value"]):
-            has_failed = key in failed and record["metric"] == "wer"
-            rows.append(Row(*key, **numbers, **words, failed=has_failed))
-    return Rows(rows)
-
-
-def count(n_keys: Any) -> int | None:
-    return None if pd.isna(n_keys) else int(n_keys)
+    return Rows(
+        [
+            Row(
+                **{name: row[name] for name in _COPIED},
+                n_keys=count(row.n_keys),
+                failed=row.metric == "wer"
+                and (row.scheme, row.condition, count(row.n_keys)) in failed,
+            )
+            for _, row in with_published(results.table("speech.csv")).iterrows()
+            if pd.notna(row.value)
+        ]
+    )

@@ -38,9 +38,9 @@ def sweep_section(sweep: pd.DataFrame) -> Section:
         if (sweep.axis == axis).any()
     }
     affordable = sweep.value[sweep.metric == "authorised_wer"].min() + TOLERABLE_COST
-    values = {axis: table["value"] for axis, table in by_axis.items()}
+    values = {axis: pd.DataFrame(table["value"]) for axis, table in by_axis.items()}
     paragraphs = [_answer(values, affordable), *(_axis(a, table) for a, table in values.items())]
-    parts = [_figure(by_axis), _table(by_axis)]
+    parts = (_figure(by_axis), _table(by_axis))
     return Section("Would any setting help?", "\n\n".join(paragraphs), parts)
 
 
@@ -72,10 +72,10 @@ def _axis(axis: str, table: pd.DataFrame) -> str:
     """Describe the mildest setting that hinders the attack, or else the attack's worst."""
     if not table.success.count():
         return ""
-    hindered = table.index[table.success < STOPPED]
-    setting = hindered[0] if len(hindered) else table.success[::-1].idxmin()
-    row = table.loc[setting]
-    where = _setting(axis, pd.Index([setting]))
+    hindered = table[table.success < STOPPED]
+    candidates = hindered if len(hindered) else table[::-1].nsmallest(1, "success")
+    row = candidates.iloc[0]
+    where = _setting(axis, candidates.index[:1])
     sentence = (
         f"recovery first falls below half at {where}, to {row.success:.0f}% of utterances."
         if len(hindered)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from leakbench.report.numbers import number
 from leakbench.report.parts import Table
-from leakbench.report.results import Results
+from leakbench.report.results import Results, count
 from leakbench.report.speech.labels import (
     METRICS,
     condition_label,
@@ -16,7 +16,7 @@ from leakbench.report.speech.labels import (
     setting_label,
     threat_labels,
 )
-from leakbench.report.speech.measurements import FAILED_MARK, Row, Rows, count
+from leakbench.report.speech.measurements import FAILED_MARK, ORTHOGONAL, Row, Rows
 
 SHARED = "-shared-key"
 HEADLINE_THREATS = ["ignorant", "semi-informed", "ciphertext-only"]
@@ -52,6 +52,7 @@ def headline_table(rows: Rows) -> Table | None:
 def rates_table(name: str, title: str, rows: Rows, note: str = "") -> Table | None:
     """WER and EER by condition and N, beside the published values where there are any."""
     records = []
+    published = _published if ORTHOGONAL in rows.schemes else lambda row: None
     for labels, own in _settings(rows.where(metric=["wer", "wer_listener", "eer"])):
         first = own.rows[0]
         if first.condition.endswith(SHARED):
@@ -61,10 +62,10 @@ def rates_table(name: str, title: str, rows: Rows, note: str = "") -> Table | No
         cells = {
             "WER (%): measured": _cell(wer),
             "WER (%): second listener": _cell(own.get(metric="wer_listener")),
-            "WER (%): published": _published(wer),
+            "WER (%): published": published(wer),
             "EER (%): measured": _cell(eer),
             "EER (%): shared key": _cell(shared),
-            "EER (%): published": _published(eer),
+            "EER (%): published": published(eer),
         }
         records.append(labels | cells)
     if any(record["EER (%): shared key"] for record in records):
@@ -125,7 +126,7 @@ def exposed_table(results: Results, rows: Rows) -> Table | None:
                 "EER (%): this speaker": number(speaker.eer, 1),
                 "EER (%): median speaker": number(own.eer.median(), 1),
             }
-            for rank, speaker in enumerate(exposed.itertuples(), 1)
+            for rank, (_, speaker) in enumerate(exposed.iterrows(), 1)
         ]
     note = "Each speaker has few trials, so these rates are rough."
     if not named:

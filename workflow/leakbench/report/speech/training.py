@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from leakbench.report.results import Results
+from leakbench.report.results import Results, count
 
 MOSTLY_BLANK = 0.5
 NOTABLE_GAIN = 0.03  # relative, between the last two checks
@@ -54,6 +54,6 @@ def training_runs(results: Results) -> list[Run]:
         return []
     groups = table.groupby(["scheme", "condition", "n_keys", "seed"], dropna=False)
     return [
-        Run(scheme, condition, None if pd.isna(n) else int(n), checks.sort_values("step"))
+        Run(str(scheme), str(condition), count(n), checks.sort_values("step"))
         for (scheme, condition, n, _), checks in groups
     ]

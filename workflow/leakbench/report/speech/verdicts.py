@@ -67,21 +67,23 @@ def _judge(rows: Rows, scheme: str, metrics: Sequence[str], flagged: bool) -> tu
 def _leak(
     level: Level, outcomes: dict[tuple[str, int | None], Level], attacks: Rows, rows: Rows
 ) -> str:
-    """Say what leaks at which N, and the least informed attacker who gets all of that."""
+    """Say what leaks, to whom, and at which N."""
     secrets = defaultdict(list)
-    for metric in SECRETS:
+    for metric, secret in SECRETS.items():
         if n_keys := [n for n in attacks.n_keys if outcomes.get((metric, n)) == level]:
-            enough = (
-                threat_labels(threat)[1]
-                for threat in attacks.threats
-                if all(
-                    outcome(attacks.where(threat=threat, n_keys=n), metric, rows) == level
-                    for n in n_keys
-                )
-            )
             everywhere = len(n_keys) == len(attacks.n_keys) > 1
             where = " at every N tested" if everywhere else at(n_keys)
-            secrets[f"to {next(enough, 'the attackers below')}{',' * bool(where)}{where}"].append(
-                SECRETS[metric]
-            )
-    return " ".join(f"{LEAKS[level]} {listed(what)} {whom}." for whom, what in secrets.items())
+            whom = _attacker(level, metric, attacks.where(n_keys=n_keys), rows)
+            secrets[f"{whom},{where}" if where else whom].append(secret)
+    return " ".join(f"{LEAKS[level]} {listed(what)} to {whom}." for whom, what in secrets.items())
+
+
+def _attacker(level: Level, metric: str, attacks: Rows, rows: Rows) -> str:
+    """Who gets most of a partial leak, or the least informed attacker who gets it all."""
+    if level == "leaks" and (strongest := attacks.strongest(metric)):
+        return threat_labels(strongest.threat)[1]
+    for threat in attacks.threats:
+        own = attacks.where(threat=threat)
+        if all(outcome(own.where(n_keys=n), metric, rows) == level for n in attacks.n_keys):
+            return threat_labels(threat)[1]
+    return "the attackers below"
