@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -87,13 +88,15 @@ def test_a_private_corpus_keeps_its_speakers_names(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_tables_compile_with_no_packages(report, tmp_path):
+@pytest.mark.parametrize("preamble", ["", r"\usepackage{graphicx}"])
+def test_latex_tables_compile_and_can_fit_the_page(report, tmp_path, preamble):
     tables = "\\clearpage\n".join(f.read_text("utf-8") for f in (report / "tables").glob("*.tex"))
-    document = f"\\documentclass{{article}}\\begin{{document}}\n{tables}\\end{{document}}"
+    document = f"\\documentclass{{article}}{preamble}\\begin{{document}}\n{tables}\\end{{document}}"
     (tmp_path / "all.tex").write_text(document, "utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True)
     assert run.returncode == 0, run.stdout[-1500:]
+    assert not preamble or not re.search(rb"Overfull \\hbox.*\n *\[\] *\n|too large", run.stdout)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A float to \\input. It needs no package, and uses booktabs and adjustbox if loaded."""
+    """A float to \\input. It needs no package, and uses booktabs and graphicx if loaded."""
 
     def line(row: list[str]) -> str:
         return " & ".join(map(escaping.latex, row)) + r" \\"
@@ -81,12 +81,12 @@ def as_latex(table: Table) -> str:
     lines = [
         r"\begin{table}",
         *(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")),
-        r"\providecommand{\adjustbox}[2]{#2}",
+        r"\providecommand{\resizebox}[3]{#3}",
         r"\centering\footnotesize",
         rf"\caption{{{caption}}}",
-        rf"\label{{tab:{table.name}}}",
-        r"\adjustbox{max width=\linewidth, max totalheight=0.85\textheight}{%",
-        rf"\begin{{tabular}}{{{alignment}}}",
+        rf"\label{{tab:{table.name}}}\smallskip",
+        r"\sbox0{%",
+        rf"\begin{{tabular}}[b]{{{alignment}}}",
         r"\toprule",
         *([" & ".join(spans) + r" \\"] if spans else []),
         line(cells.headings),
@@ -94,6 +94,9 @@ def as_latex(table: Table) -> str:
         *map(line, cells.rows),
         r"\bottomrule",
         r"\end{tabular}}",
+        r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+        r"\ifdim\ht0>.85\textheight\sbox0{\resizebox{!}{.85\textheight}{\usebox0}}\fi",
+        r"\usebox0",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

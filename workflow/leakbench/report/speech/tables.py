@@ -45,6 +45,8 @@ def headline_table(rows: Rows) -> Table | None:
         "Lower means that more leaks. Each cell is the worst case over that threat model's "
         "attacks, listeners, training seeds and shared keys."
     )
+    if set(attacks.schemes) - {ORTHOGONAL}:
+        note += " For a scheme that should keep the words, WER is a cost and not a leak."
     title = "The strongest attack under each threat model"
     return _table("speech-headline", title, records if columns else [], note)
 
