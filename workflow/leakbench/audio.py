@@ -120,8 +120,8 @@ def _is_truncated(path: Path, file: soundfile.SoundFile) -> bool:
     if file.format == "MP3":
         return (_declared_mp3_size(path) or 0) > path.stat().st_size
     log = file.extra_info
-    if file.format == "OGG":  # a missing end mark alone is usual in voice messages
-        return "lacks an end-of-stream" in log and "Junk after the last page" in log
+    if file.format == "OGG":  # a missing end mark proves nothing, nor does an ID3 tag at the end
+        return "Junk after the last page" in log and path.read_bytes()[-128:-125] != b"TAG"
     sizes = re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", log)
     if sizes:
         return int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_SIZE
@@ -164,12 +164,14 @@ def _span(
 def _read(path: str | Path, file: soundfile.SoundFile, first: int, last: int) -> np.ndarray:
     if (last - first) * file.channels > MAX_SAMPLES:
         raise _too_long(path)
-    # An MP3 frame borrows bits from earlier ones, so decoding must begin before the segment.
-    lead = min(first, file.samplerate) if file.format == "MP3" else 0
+    # Decoding begins before the segment: an MP3 frame borrows bits from earlier frames, and
+    # libsndfile misses its mark when it seeks into an Ogg's last page.
+    lead = min(first, {"MP3": file.samplerate, "OGG": 2**18}.get(file.format, 0))
     if first > lead:
         file.seek(first - lead)
     frames = file.read(last - first + lead, dtype="float32", always_2d=True)[lead:]
-    if not len(frames) or (len(frames) < last - first and file.format not in ("MP3", "OGG")):
+    slack = {"MP3": np.inf, "OGG": file.samplerate / 4}.get(file.format, 0)  # estimated lengths
+    if not len(frames) or len(frames) + slack < last - first:
         raise _truncated(path)
     if not np.isfinite([frames.min(), frames.max()]).all():
         raise InputError(f"{path} holds NaN or infinite samples. Export it again from its source.")

@@ -16,9 +16,12 @@ Row: TypeAlias = tuple[int, list[str]]  # line number, cells
 LABELS = {
     **dict.fromkeys(["1", "+1", "1.0", "target", "tgt", "true", "yes", "genuine"], True),
     **dict.fromkeys(["0", "-1", "−1", "0.0", "-1.0", "false", "no", "imp", "impostor"], False),
+    **{f"{value:.18e}": value == 1 for value in (1, 0, -1)},  # as numpy.savetxt writes them
     **dict.fromkeys(["nontarget", "non-target", "non_target", "non target", "imposter"], False),
 }
 LABEL_NAMES = ["label", "labels", "target", "istarget", "key", "class", "type", "targettype"]
+UTTERANCE_NAMES = ["utteranceid", "uttid", "id", "utt"]
+TEXT_NAMES = ["text", "transcript", "transcription", "sentence", "words", "wrd"]
 
 _DELIMITERS = "\t;,|"  # the earlier wins a tie, since a comma may be a decimal mark
 _SAMPLE_LINES = 200
@@ -59,7 +62,7 @@ def read_rows(path: str | Path) -> list[Row]:
 
 def iter_rows(path: str | Path, spaces: bool = False) -> Iterator[Row]:
     """Yield the rows that are not empty. With `spaces`, blanks may separate the cells instead."""
-    delimiter = find_delimiter(path)
+    delimiter = find_delimiter(path, spaces)
     with open_text(path) as file:
         for line, cells in _split(path, file, delimiter):
             cells = [cell.strip() for cell in cells]
@@ -69,11 +72,13 @@ def iter_rows(path: str | Path, spaces: bool = False) -> Iterator[Row]:
                 yield line, cells
 
 
-def find_delimiter(path: str | Path) -> str | None:
+def find_delimiter(path: str | Path, spaces: bool = False) -> str | None:
     """Return the delimiter that splits most of the first lines, or None for a single column."""
     with open_text(path) as file:
         sample = list(islice(filter(str.strip, file), _SAMPLE_LINES))
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in sample]
+    if spaces:  # the comma in "1 0,75" is a decimal mark
+        unquoted = [re.sub(r"^([^,]*\S +-?\d+),(\d+\s*)$", r"\1.\2", line) for line in unquoted]
     lines_split = {mark: sum(mark in line for line in unquoted) for mark in _DELIMITERS}
     best = max(lines_split, key=lines_split.__getitem__)
     return best if 4 * lines_split[best] > len(sample) else None

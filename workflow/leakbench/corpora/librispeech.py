@@ -76,7 +76,7 @@ def _extract(archive: Path, out: Path, subset: str, wanted: set[str] | None) -> 
     with (
         archive.open("rb") as raw,
         tqdm.wrapattr(raw, "read", archive.stat().st_size, desc=f"unpacking {subset}") as stream,
-        tarfile.open(fileobj=stream, mode="r|gz") as tar,  # type: ignore[call-overload]
+        tarfile.open(fileobj=stream, mode="r|gz") as tar,
     ):
         for member in tar:
             name = PurePosixPath(member.name)

@@ -8,14 +8,22 @@ from leakbench.corpora.corpus import Utterance
 from leakbench.corpora.labels import find_audio, id_from_path, log, parse_gender
 from leakbench.errors import InputError
 from leakbench.faults import collecting, some
-from leakbench.tabular import Row, find_columns, heading, read_rows, to_number
+from leakbench.tabular import (
+    TEXT_NAMES,
+    UTTERANCE_NAMES,
+    Row,
+    find_columns,
+    heading,
+    read_rows,
+    to_number,
+)
 
 _AUDIO = ["path", "filepath", "audiopath", "audiofilepath", "wavpath", "audio", "audiofile", "wav"]
 COLUMNS = {
     "path": [*_AUDIO, "wavfile", "wavfilename", "file", "filename", "recording"],
-    "id": ["utteranceid", "uttid", "id", "utt"],
+    "id": UTTERANCE_NAMES,
     "speaker": ["speakerid", "speaker", "spkid", "spk", "speakername", "clientid", "talker"],
-    "text": ["text", "transcript", "transcription", "sentence", "words", "wrd"],
+    "text": TEXT_NAMES,
     "gender": ["gender", "sex"],
     "session": ["session", "sessionid", "chapter", "chapterid"],
     "start": ["start", "starttime", "begin"],

@@ -1,5 +1,6 @@
 """Reading a corpus in any format, and listing all that is wrong with it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from leakbench.audio_folders import is_audio, visible_files
 from leakbench.corpora import trees
 from leakbench.corpora.corpus import Corpus, Utterance
 from leakbench.corpora.kaldi import kaldi_folders, kaldi_lists, read_kaldi
+from leakbench.corpora.labels import find_audio
 from leakbench.corpora.manifest import find_manifest, read_manifest
 from leakbench.errors import InputError
 from leakbench.faults import collecting, refuse, some
@@ -67,8 +69,8 @@ def corpus_faults(
     """Return every fault of the lists and of the audio."""
     corpus, faults = _read(Path(path), format, trials, enrolment)
     # Readers report a missing file themselves, with the row that names it.
-    present = [utterance for utterance in corpus.utterances if utterance.path.is_file()]
-    return faults + check_corpus(Corpus(present if faults else corpus.utterances))
+    present = [utterance for utterance in corpus.utterances if os.path.lexists(utterance.path)]
+    return faults + check_corpus(Corpus(present))
 
 
 def detect_format(path: Path) -> str:
@@ -125,7 +127,11 @@ def _read_format(path: Path, format: str, faults: list[str]) -> Corpus:
     corpus = result if isinstance(result, Corpus) else Corpus(list(result or []))
     if not all(isinstance(utterance, Utterance) for utterance in corpus.utterances):
         raise InputError(f"{format} must return Utterance objects, from leakbench.corpora.corpus.")
-    return replace(corpus, utterances=[replace(u, path=Path(u.path)) for u in corpus.utterances])
+    located = [
+        replace(one, path=find_audio(str(one.path), [Path()], f"utterance {one.id}", faults))
+        for one in corpus.utterances
+    ]
+    return replace(corpus, utterances=located)
 
 
 def _consistent(path: Path, utterances: list[Utterance], faults: list[str]) -> list[Utterance]:
@@ -156,7 +162,7 @@ def _consistent(path: Path, utterances: list[Utterance], faults: list[str]) -> l
             )
     return [
         replace(one, gender=min(genders[one.speaker]))
-        if one.speaker in genders and one.gender is None
+        if one.speaker and one.speaker in genders and one.gender is None
         else one
         for one in sorted(utterances, key=lambda utterance: utterance.id)
     ]

@@ -10,6 +10,7 @@ from leakbench.faults import collecting
 from leakbench.tabular import find_columns, read_lines, read_rows, read_text
 
 _LIBRISPEECH_STEM = re.compile(r"([^-]+)-([^-]+)-[^-]+")
+_SPLIT = re.compile(r"train(ing)?|dev|valid(ation)?|test(ing)?|eval(uation)?", re.IGNORECASE)
 _VOXCELEB_COLUMNS = {"speaker": ["voxceleb1id", "voxceleb2id"], "gender": ["gender"]}
 
 
@@ -31,7 +32,7 @@ def read_librispeech(root: Path, faults: list[str]) -> list[Utterance]:
             if not line.startswith(";") and len(cells := line.split("|")) > 1:
                 with collecting(faults):
                     genders[cells[0].strip()] = parse_gender(cells[1], f"{listing}, line {number}")
-    texts = {}
+    texts: dict[str, str] = {}
     for folder in dict.fromkeys(file.parent for file in files):
         for transcripts in sorted(folder.glob("[!.]*.trans.txt")):
             with collecting(faults):
@@ -78,19 +79,22 @@ def read_folder(root: Path, faults: list[str]) -> list[Utterance]:
         if not (inner := root / tops.pop()).is_dir():
             break
         root = inner
+    if splits := sorted(filter(_SPLIT.fullmatch, tops)):
+        faults.append(
+            f"{root / splits[0]} looks like a part of a corpus, but would be read as a speaker. "
+            "Name one part as the corpus, or rename the folder."
+        )
     utterances = []
     for file in files:
-        relative = file.relative_to(root)
-        speaker, *session = id_from_path(relative).split("/")[:-1] or [None]
+        name = id_from_path(file.relative_to(root))
+        speaker, session = [*name.split("/")[:-1], None, None][:2]
         text = None
         for suffix in (".txt", ".TXT", ".lab"):
             if text is None and file.with_suffix(suffix).is_file():
                 text = ""
                 with collecting(faults):
                     text = " ".join(read_text(file.with_suffix(suffix)).split())
-        utterances.append(
-            Utterance(id_from_path(relative), file, speaker, text, None, next(iter(session), None))
-        )
+        utterances.append(Utterance(name, file, speaker, text, None, session))
     return utterances
 
 

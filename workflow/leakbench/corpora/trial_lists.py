@@ -13,10 +13,10 @@ from leakbench.corpora.labels import id_from_path, log
 from leakbench.corpora.trials import trials_for
 from leakbench.errors import InputError
 from leakbench.faults import collecting, some
-from leakbench.tabular import LABEL_NAMES, LABELS, find_columns, iter_rows
+from leakbench.tabular import LABEL_NAMES, LABELS, UTTERANCE_NAMES, find_columns, iter_rows
 
 _MODEL = ["model", "modelid", "speaker", "speakerid", "enrol", "enroll", "enrolment", "enrollment"]
-_UTTERANCE = ["utterance", "utteranceid", "utt", "test", "trial", "probe", "id", "path", "file"]
+_UTTERANCE = ["utterance", "test", "trial", "probe", *UTTERANCE_NAMES, "path", "file"]
 
 
 class _Index:
@@ -67,7 +67,8 @@ def read_trials(
     spare = defaultdict(list)
     for name in sorted(index.by_id.keys() - {probe.id for _, _, probe, _ in listed}):
         spare[index.by_id[name].speaker].append(name)
-    rows, unenrolled, contradicted = [], {}, []
+    rows, contradicted = [], []
+    unenrolled: dict[str, str] = {}
     for where, model, probe, target in listed:
         if model not in enrolment and not enrolment_files and model in spare:
             enrolment[model] = tuple(spare[model])
@@ -116,6 +117,9 @@ def _trial_rows(file: Path, faults: list[str]) -> Iterator[tuple[str, str, str, 
     first, last = (
         sum(cells[end].lower() in LABELS for _, cells in rows if cells) for end in (0, -1)
     )
+    if rows and not ordered and find_columns(rows[0][1], {"label": LABEL_NAMES}):
+        # A header in other words, unless it is a trial labelled "target".
+        rows = rows[not any(cell.lower() in LABELS for cell in rows[0][1]) :]
     for where, cells in rows:
         cells = cells[1:] + cells[:1] if first > last and not ordered else cells
         if len(cells) == 3 and cells[2].lower() in LABELS:

@@ -1,4 +1,4 @@
-"""95% percentile intervals. Speakers are resampled, because their utterances are not independent."""
+"""95% percentile intervals. Speakers are resampled, since their utterances are correlated."""
 
 import numpy as np
 from numpy.typing import ArrayLike

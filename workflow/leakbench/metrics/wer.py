@@ -11,8 +11,9 @@ import numpy as np
 from leakbench.errors import InputError
 
 _SPELLING = str.maketrans("‘’‛ʼ´`", "''''''", "\u00ad\u200b\ufeff")
-_INITIALS = re.compile(r"(?<=\b[^\W\d])\.(?=[^\W\d]\b)")
-_MARK = re.compile(r"(?P<inner>(?<=\w)'(?=\w)|(?<=\d)[.,:](?=\d))|[^\w\s]|_")
+_INITIALS = re.compile(r"(?<=\b[^\W\d])\.(?='?[^\W\d]\b)")
+_QUOTATION = re.compile(r"(?<!\w)'(\w.*?)'(?!\w)", re.DOTALL)
+_MARK = re.compile(r"(?P<inner>(?<=\w)'(?=\w)|(?<=\wS)'|(?<=\d)[.,:](?=\d))|[^\w\s]|_")
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,10 @@ class WordErrors:
 
 
 def normalise(text: str) -> str:
-    """Return capitals without punctuation, but for marks inside a word (DON'T) or number (3.5)."""
+    """Return capitals without punctuation, but for what spells a word: DON'T, BOYS', 3.5."""
     text = unicodedata.normalize("NFKC", text.translate(_SPELLING)).casefold().upper()
-    return " ".join(_MARK.sub(_blank_punctuation, _INITIALS.sub("", text)).split())
+    text = _QUOTATION.sub(r" \1 ", _INITIALS.sub("", text))
+    return " ".join(_MARK.sub(_blank_punctuation, text).split())
 
 
 def _blank_punctuation(mark: re.Match[str]) -> str:
