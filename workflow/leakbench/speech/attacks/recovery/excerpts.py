@@ -7,6 +7,7 @@ import numpy as np
 ORDER = 15  # of linear prediction, in samples
 FRAME = 320  # samples over which speech is taken as stationary
 _MOST_FRAMES = 1500
+TOO_LITTLE = "There is too little sound. Give more, or pool recordings that share a key."
 
 
 class Hopeless(Exception):
@@ -32,7 +33,7 @@ def sounding(blocks: np.ndarray) -> np.ndarray:
 
     A normalised silence is not zero, but its energy is constant.
     """
-    power = energy(blocks[:-1])
+    power = np.einsum("im,im->i", blocks[:-1], blocks[:-1], dtype=np.float64)
     return np.abs(np.diff(power, prepend=power[:1])) > 1e-5 * power
 
 

@@ -44,9 +44,12 @@ def overlap_mean(blocks: np.ndarray, stride: int) -> np.ndarray:
     return total
 
 
-def disagreement(blocks: np.ndarray, stride: int) -> float:
-    """The share of noise in (F, W, M) decrypted blocks, from how the copies of a sample differ."""
-    if stride == blocks.shape[2]:
-        return 0.0
+def disagreement(blocks: np.ndarray, stride: int) -> tuple[float, bool]:
+    """The share of noise in (F, W, M) decrypted blocks, from how the copies of a sample differ.
+
+    Also whether it grows with the signal, which points to a wrong key and not to added noise.
+    """
     tails, heads = blocks[:, :-1, stride:], blocks[:, 1:, :-stride]
-    return float(energy(tails - heads).sum() / (energy(tails).sum() + energy(heads).sum()))
+    power, errors = (energy(tails) + energy(heads)).sum(1), energy(tails - heads).sum(1)
+    quiet, _, loud = np.array_split(errors[np.argsort(power)], 3)
+    return float(errors.sum() / power.sum()), bool(loud.mean() > 5 * quiet.mean())

@@ -18,8 +18,8 @@ def snap(waveform: np.ndarray, padding: int) -> np.ndarray | None:
     values = np.sort(whole[spread(len(whole), 8192)]).astype(np.float64)
     gaps = np.diff(values)
     apart = gaps[gaps > 4e-6 * max(whole.max(), -whole.min())]
-    if not len(apart):
-        return None
+    if not len(apart):  # silence, pooled with recordings that have sound
+        return None if whole.any() else waveform
     step = np.median(apart[apart < 1.5 * apart.min()])
     counts = np.rint(gaps / step)
     step = gaps[counts < 20].sum() / counts[counts < 20].sum()

@@ -24,22 +24,35 @@ def exact_period(pairs: np.ndarray, positions: np.ndarray, stride: int, most: in
 def likely_period(rows: np.ndarray, positions: np.ndarray, most: int) -> int:
     """The shortest period that explains (P, D) rows as well as any, with a Gaussian per class."""
     width = rows.shape[1]
-    rows = levelled(rows, float(np.median(energy(rows))))
-    scores, margins = [], []
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    rows, positions = levelled(rows, float(np.median(energy(rows))))[shuffled], positions[shuffled]
+    counts, scores = [], []
     for n in range(1, most + 1):
-        classes = (positions % n).astype(np.uint16)
-        sizes = np.bincount(classes, minlength=n)
-        if (count := sizes.min()) < width + 3:
+        count = min(int(np.bincount(positions % n, minlength=n).min()), 12 * width)
+        if count < width + 3:
             break
-        picks = (np.cumsum(sizes) - sizes)[:, None] + np.arange(count) * sizes[:, None] // count
-        members = rows[np.argsort(classes, kind="stable")[picks[spread(n, 8)]]]
-        covariance = members.mT @ members / count + 1e-12 * np.eye(width)
         # The log determinant of a sample covariance falls short by this much, on average.
         bias = -np.sum(digamma((count - np.arange(width)) / 2) + np.log(2 / count))
-        scores.append(np.linalg.slogdet(covariance)[1].mean() + 2 * bias)
-        margins.append(0.03 * width + bias)
+        counts.append(count)
+        scores.append(_volumes(rows, positions, n, count, 6).mean() + 2 * bias)
     if not scores:
         return 1
-    best = int(np.argmin(scores))
-    limit = scores[best] + margins[best]
-    return next(k + 1 for k in range(best + 1) if (best + 1) % (k + 1) == 0 and scores[k] <= limit)
+    # That is N or a multiple. With equal counts, the bias is the same for all of its divisors.
+    best = int(np.argmin(scores)) + 1
+    volumes = {
+        n: _volumes(rows, positions, n, counts[best - 1], 32)
+        for n in range(1, best + 1)
+        if best % n == 0
+    }
+    limit = volumes[best].mean() + 0.02 * width
+    return next(n for n, v in volumes.items() if v.mean() - 4 * v.std() / len(v) ** 0.5 <= limit)
+
+
+def _volumes(rows: np.ndarray, positions: np.ndarray, n: int, count: int, most: int) -> np.ndarray:
+    """Log determinants of the covariance of up to `most` groups of `count` rows of one class."""
+    classes = (positions % n).astype(np.uint16)
+    sizes = np.bincount(classes)
+    starts = ((np.cumsum(sizes) - sizes)[:, None] + np.arange(sizes.min() // count) * count).ravel()
+    picks = starts[spread(len(starts), most), None] + np.arange(count)
+    members = rows[np.argsort(classes, kind="stable")[picks]]
+    return np.linalg.slogdet(members.mT @ members / count + 1e-12 * np.eye(rows.shape[1]))[1]

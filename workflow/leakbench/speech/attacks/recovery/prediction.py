@@ -18,15 +18,18 @@ class Prediction:
         """The mean log variance of the prediction error."""
         return float(-2 * np.log(self.filters[:, -1]).mean())
 
-    def unevenness(self, period: int) -> tuple[float, float]:
-        """How far the worst phase's error stands above the typical one, and what chance allows.
+    def rhythm(self, period: int) -> float:
+        """How much of the error returns every `period` samples. Chance stays below 1.
 
-        Speech knows nothing of the block grid, so a wrong rotation shows as an error that
-        returns every N × S samples.
+        Speech knows nothing of the block grid, so the error's variance and short correlations
+        are the same at every phase. A wrong rotation makes them differ, a little at many phases
+        or a lot at a few.
         """
-        error = np.abs(self.residual).reshape(-1, period)
-        phases = error.mean(0)
-        return float(phases.max() / np.median(phases) - 1), float(4.5 / np.sqrt(len(error)))
+        error = np.clip(self.residual, -1.5, 1.5).astype(np.float32).ravel()
+        error /= error.std() + 1e-30
+        products = [(error * np.roll(error, lag)).reshape(-1, period).mean(0) for lag in range(6)]
+        scores = (products - np.mean(products, 1, keepdims=True)) ** 2 * (len(error) // period)
+        return float(max(scores.mean() / (1.4 + 5 / np.sqrt(scores.size)), scores.max() / 30))
 
 
 def predict(samples: np.ndarray, length: int) -> Prediction:

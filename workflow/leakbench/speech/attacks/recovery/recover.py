@@ -8,10 +8,10 @@ import numpy as np
 
 from leakbench.speech.attacks.procrustes import is_normalised
 from leakbench.speech.attacks.recovery import pcm, period
-from leakbench.speech.attacks.recovery.excerpts import Hopeless, block_pairs, cut_frames
+from leakbench.speech.attacks.recovery.excerpts import TOO_LITTLE, Hopeless, block_pairs, cut_frames
 from leakbench.speech.attacks.recovery.overlap import overlap_mean
 from leakbench.speech.attacks.recovery.search import Estimate, search
-from leakbench.speech.attacks.recovery.verify import misfit
+from leakbench.speech.attacks.recovery.verify import is_audio
 from leakbench.speech.cipher import join_blocks, rotate
 from leakbench.speech.keys import Key, check_geometry
 
@@ -64,14 +64,18 @@ def as_blocks(samples: np.ndarray, block_size: int) -> np.ndarray:
 
 def _count_keys(blocks: list[np.ndarray], stride: int, max_keys: int) -> tuple[int, bool]:
     """N, and whether noise has been added to the ciphertext."""
+    if not blocks:
+        raise Hopeless(TOO_LITTLE)
     size = blocks[0].shape[1]
-    pairs, positions = block_pairs(blocks, 1 << 13)
-    if not len(pairs):
-        raise Hopeless("The signal is silent.")
+    pairs, positions = block_pairs(blocks, 64 * max(max_keys, 128))
+    if not len(pairs) and sum(map(len, blocks)) > 4 * size:
+        raise Hopeless("The signal is silent or constant.")
+    if len(pairs) < 4 * size:
+        raise Hopeless(TOO_LITTLE)
+    if is_audio(pairs, size, 0.005):
+        raise Hopeless("This is plain audio, not a ciphertext.")
     if n_keys := period.exact_period(pairs, positions, stride, max_keys):
         return n_keys, False
-    if misfit(pairs, size) < 0.01:
-        raise Hopeless("This is plain audio, not a ciphertext.")
     rows = pairs if stride < size else pairs[:, :size]
     return period.likely_period(rows, positions, max_keys), stride < size
 
@@ -90,5 +94,11 @@ def _conclude(blocks: list[np.ndarray], estimate: Estimate, stride: int) -> Reco
         waveform *= sign
         waveform += 0.0  # turns −0 into 0, so that equal samples are equal bytes
     key = Key(sign * matrices, stride, is_normalised(blocks[0]), estimated=True)
-    text = f"uneven {estimate.unevenness:.2f} gain {estimate.gain:.1f} noise {estimate.noise:.1e}"
-    return Recovery(waveforms, key, "exact" if exact else "approximate", 1.0, text)
+    found = f"Found N = {key.n_keys}"
+    if exact:
+        explanation = f"{found}. Every sample lies on the PCM grid, in an order that fits speech."
+        return Recovery(waveforms, key, "exact", 1.0, explanation)
+    explanation = f"{found}, but no exact samples. The estimated SNR is {estimate.snr:.0f} dB"
+    explanation += ", but some matrices are probably wrong." if estimate.rhythm > 1 else "."
+    confidence = min(estimate.snr / 40, 0.99) / max(estimate.rhythm, 1) ** 2
+    return Recovery(waveforms, key, "approximate", float(confidence), explanation)

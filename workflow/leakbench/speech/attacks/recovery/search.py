@@ -1,11 +1,14 @@
 """The search for the key's matrices, from the cheapest method to the most general."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from leakbench.speech.attacks.recovery import descent, order, overlap
 from leakbench.speech.attacks.recovery.excerpts import (
+    TOO_LITTLE,
     Hopeless,
     by_class,
     context,
@@ -14,15 +17,21 @@ from leakbench.speech.attacks.recovery.excerpts import (
     turn,
 )
 from leakbench.speech.attacks.recovery.lattice import lattice_axes
+from leakbench.speech.attacks.recovery.prediction import Prediction
+from leakbench.speech.attacks.recovery.signs import smooth_signs
+
+_TRIES, _NOISY_TRIES = 12, 3
+_FAINT_NOISE, _WRONG_KEY, _HEAVY_NOISE, _MOST_DOUBT = 1e-6, 0.1, 0.6, 0.15  # shares of the energy
+_LEAST_GAIN = 1.0  # dB of prediction gain; white noise gives 0.2, speech 10 to 30
+_MOST_RHYTHM = 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     matrices: np.ndarray  # (N, M, M)
-    on_grid: bool  # the axes come from the PCM lattice
-    unevenness: float  # of the prediction error over the period, beyond what chance allows
-    gain: float  # of linear prediction, in dB
-    noise: float  # the share of the energy on which overlapping blocks disagree
+    on_grid: bool  # the axes come from the PCM lattice, and nothing disputes their order
+    rhythm: float  # in the prediction error; above 1, some rotation is probably wrong
+    snr: float  # in dB, estimated without the truth
 
 
 def search(
@@ -31,19 +40,48 @@ def search(
     """Find the matrices that encrypted (F, W, M) frames, which `owners` groups by recording."""
     size = frames.shape[2]
     length = frames.shape[1] - context(size, stride)
-    if len(frames) * length < n_keys * (size + stride + 2):
-        raise Hopeless("There is too little sound for this key. Give more, or pool recordings.")
+    if len(frames) < 4 or len(frames) * length < n_keys * (size + stride + 2):
+        raise Hopeless(TOO_LITTLE)
     hops = turn(frames, overlap.hop_bases(frames, n_keys, stride, noisy))
-    axes = None if noisy else _grid_axes(hops[:, :length], owners, n_keys)
-    rotations, on_grid = _rotations(hops, axes, n_keys, length)
     some = _informative(hops, n_keys, length)
-    samples = turn(hops[some], rotations).reshape(len(some), -1)
-    matrices = overlap.fit_matrices(frames[some], samples, n_keys, stride)
-    fit = descent.predict_hops(hops[some], rotations, length)
-    excess, chance = fit.unevenness(n_keys * stride)
-    gain = 10 / np.log(10) * (np.log(samples.var(1) + 1e-100).mean() - fit.cost)
-    noise = overlap.disagreement(turn(frames[some], matrices.mT), stride)
-    return Estimate(matrices, on_grid, max(excess - chance, 0), float(gain), noise)
+    noise, on_grid = 0.0, False
+    if noisy:
+        hops, rotations, noise = _through_noise(frames, hops, some, n_keys, length)
+    elif (axes := _grid_axes(hops[:, :length], owners, n_keys)) is not None:
+        rotations, on_grid = _order_axes(hops, some, axes, length)
+    else:
+        guesses = _guesses(hops, some, n_keys, length)
+        first = next(guesses)
+        _require_speech(hops[some], first, length, _LEAST_GAIN / 2)
+        rotations = descent.most_predictable(hops[some], chain([first], guesses), length, _TRIES)
+    fit, gain = _require_speech(hops[some], rotations, length, _LEAST_GAIN)
+    # Averaging leaves a rhythm of its own in the noise, unless all samples have as many copies.
+    rhythm = 0.0 if noise > _FAINT_NOISE and size % stride else fit.rhythm(n_keys * stride)
+    doubt = 0.0 if on_grid else descent.uncertainty(hops[some], rotations, length)
+    if doubt > _MOST_DOUBT or (rhythm > _MOST_RHYTHM and not on_grid):
+        raise Hopeless(
+            "No key turns this into one steady waveform. Check the block size and stride, "
+            "or give more speech for this many matrices."
+        )
+    # What cannot be predicted cannot be placed either, however well the halves agree.
+    snr = min(-10 * np.log10(doubt + noise * stride / size + 1e-30), 3 * gain)
+    samples = turn(hops, rotations).reshape(len(hops), -1)
+    return Estimate(overlap.fit_matrices(frames, samples, n_keys, stride), on_grid, rhythm, snr)
+
+
+def _require_speech(
+    hops: np.ndarray, rotations: np.ndarray, length: int, least: float
+) -> tuple[Prediction, float]:
+    """The linear prediction of the rotated hops, and its gain in dB."""
+    fit = descent.predict_hops(hops, rotations, length)
+    variance = turn(hops, rotations).var((1, 2)) + 1e-100
+    gain = float(10 / np.log(10) * (np.log(variance).mean() - fit.cost))
+    if gain < least:
+        raise Hopeless(
+            "No key turns this into anything more predictable than noise. It holds no speech, "
+            "the noise is too heavy, or the key has more matrices than were tried."
+        )
+    return fit, gain
 
 
 def _grid_axes(hops: np.ndarray, owners: np.ndarray, n_keys: int) -> np.ndarray | None:
@@ -60,19 +98,57 @@ def _informative(hops: np.ndarray, n_keys: int, length: int) -> np.ndarray:
     return loud[spread(len(loud), wanted)]
 
 
-def _rotations(
-    hops: np.ndarray, axes: np.ndarray | None, n_keys: int, length: int
+def _guesses(hops: np.ndarray, some: np.ndarray, n_keys: int, length: int) -> Iterator[np.ndarray]:
+    for guess in descent.first_guesses(hops, n_keys):
+        yield smooth_signs(hops[some], guess, length)
+
+
+def _order_axes(
+    hops: np.ndarray, some: np.ndarray, axes: np.ndarray, length: int
 ) -> tuple[np.ndarray, bool]:
-    """The (N, S, S) rotations that turn hops into samples, and whether they are lattice axes."""
-    some = hops[_informative(hops, n_keys, length)]
-    if axes is not None:
-        ordered = order.order_axes(hops[spread(len(hops), 40 * n_keys)], axes)
-        excess, chance = descent.predict_hops(some, ordered, length).unevenness(axes[:, 0].size)
-        if excess < chance:
-            return ordered, True
-    guess = descent.smooth_signs(some, descent.principal_rotations(hops, n_keys), length)
-    rotations = descent.descend(some, guess, length)
-    if axes is None:
-        return rotations, False
-    options = [ordered, order.nearest_order(axes, rotations)]
-    return min(options, key=lambda option: descent.predict_hops(some, option, length).cost), True
+    """The lattice axes in time order, and whether that order is beyond dispute."""
+    n_keys, period = len(axes), axes[:, 0].size
+    ordered = order.order_axes(hops[spread(len(hops), 40 * n_keys)], axes)
+    fit = descent.predict_hops(hops[some], ordered, length)
+    if fit.rhythm(period) < 1:
+        return ordered, True
+    guesses = chain([ordered], _guesses(hops, some, n_keys, length))
+    free = descent.most_predictable(hops[some], guesses, length, _TRIES)
+    nearest = order.nearest_order(axes, free)
+    second = descent.predict_hops(hops[some], nearest, length)
+    # A recording may have a rhythm of its own. Free rotations then explain it no better.
+    overfit = 2 * (axes.shape[1] - 1) * period / fit.residual.size + 0.02
+    if second.cost < descent.predict_hops(hops[some], free, length).cost + overfit:
+        return min((fit.cost, 0, ordered), (second.cost, 1, nearest))[2], True
+    return free, False
+
+
+def _through_noise(
+    frames: np.ndarray, hops: np.ndarray, some: np.ndarray, n_keys: int, length: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Better hops, their rotations, and the share of noise in the ciphertext.
+
+    Noise hides the null space among the weak directions of speech. Fitting the key to the mean
+    of the overlapping blocks, in turn with the descent, sorts them out again.
+    """
+    stride = hops.shape[2]
+    rotations = next(_guesses(hops, some, n_keys, length))
+    for done in range(3):
+        if done:
+            rotations = descent.descend(hops[some], rotations, length)
+        samples = turn(hops, rotations).reshape(len(hops), -1)
+        for _ in range(3):
+            blocks = turn(frames, overlap.fit_matrices(frames, samples, n_keys, stride).mT)
+            samples = overlap.overlap_mean(blocks, stride)[:, : samples.shape[1]]
+        hops, rotations = samples.reshape(hops.shape), np.tile(np.eye(stride), (n_keys, 1, 1))
+        noise, with_signal = overlap.disagreement(blocks, stride)
+        if noise > (_WRONG_KEY if with_signal else _HEAVY_NOISE):
+            raise Hopeless(
+                "Neighbouring blocks share no samples. This is not a ciphertext with this block "
+                "size and stride, or it is too short or too noisy for its number of matrices."
+            )
+        if noise < _FAINT_NOISE:
+            break
+    guesses = chain([rotations], _guesses(hops, some, n_keys, length))
+    tries = _TRIES if noise < _FAINT_NOISE else _NOISY_TRIES
+    return hops, descent.most_predictable(hops[some], guesses, length, tries), noise
