@@ -73,6 +73,7 @@ def test_unscored_trials_are_counted_aloud(score):
         (CLEAN + "2 0.1\n", "line 5: '2' is not a label"),
         ("maybe 0.1\n" + CLEAN, "line 1: 'maybe' is not a label"),
         ("maybe high\n" * 2 + CLEAN + "maybe high\n", "line 7"),
+        (CLEAN + "#DIV/0! 0.1\n", "line 5: '#DIV/0!' is not a label"),
         (CLEAN + "1 high\n", "line 5: 'high' is not a score"),
         (CLEAN + "1\n", "line 5 has 1 cells"),
         (CLEAN + "1 0.1 0.2\n", "line 5 has 3 cells"),

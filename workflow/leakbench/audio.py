@@ -31,6 +31,8 @@ def read_audio(
     with _open(path) as file:
         _refuse_ciphertext(path, file)
         samples = _mix_down(_read(path, file, *_span(path, file, start, end)))
+    if len(samples) * rate > MAX_SAMPLES * file.samplerate:
+        raise _too_long(path)
     if file.samplerate != rate:
         samples = soxr.resample(samples, file.samplerate, rate)
     if not len(samples):

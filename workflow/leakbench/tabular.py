@@ -12,17 +12,17 @@ from leakbench.errors import InputError
 
 Row: TypeAlias = tuple[int, list[str]]  # line number, cells
 
-# How lists of trials and of scores say whether two speakers are the same, and head that column.
-LABELS = {
-    **dict.fromkeys(["1", "+1", "1.0", "target", "tgt", "true", "yes", "genuine"], True),
-    **dict.fromkeys(["0", "-1", "−1", "0.0", "-1.0", "false", "no", "imp", "impostor"], False),
-    **{f"{value:.18e}": value == 1 for value in (1, 0, -1)},  # as numpy.savetxt writes them
-    **dict.fromkeys(["nontarget", "non-target", "non_target", "non target", "imposter"], False),
-}
+# Headings, as `heading` reduces them, that several kinds of file share.
 LABEL_NAMES = ["label", "labels", "target", "istarget", "key", "class", "type", "targettype"]
 UTTERANCE_NAMES = ["utteranceid", "uttid", "id", "utt"]
 TEXT_NAMES = ["text", "transcript", "transcription", "sentence", "words", "wrd"]
 
+_LABELS = {
+    **dict.fromkeys(["1", "target", "tgt", "true", "yes", "genuine"], True),
+    **dict.fromkeys(["0", "-1", "false", "no", "imp", "impostor", "imposter"], False),
+    **dict.fromkeys(["nontarget", "non-target", "non_target", "non target"], False),
+}
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 _DELIMITERS = "\t;,|"  # the earlier wins a tie, since a comma may be a decimal mark
 _SAMPLE_LINES = 200
 
@@ -70,6 +70,11 @@ def iter_rows(path: str | Path, spaces: bool = False) -> Iterator[Row]:
                 cells = " ".join(cells).split()
             if any(cells) and not (line == 1 and cells[0].lower() == "sep="):
                 yield line, cells
+
+
+def iter_list(path: str | Path) -> Iterator[Row]:
+    """Yield the rows of a list whose cells blanks may separate, and which may have # comments."""
+    return (row for row in iter_rows(path, spaces=True) if not _COMMENT.match(row[1][0]))
 
 
 def find_delimiter(path: str | Path, spaces: bool = False) -> str | None:
@@ -127,3 +132,17 @@ def find_columns(cells: Sequence[str], names: Mapping[str, Sequence[str]]) -> di
 def to_number(cell: str) -> float:
     """Read a number with a decimal point or a decimal comma."""
     return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def to_label(cell: str) -> bool | None:
+    """Read whether a trial is a target; None if the cell is no label."""
+    if (label := _LABELS.get(cell.lower())) is not None:
+        return label
+    try:
+        return {1.0: True, 0.0: False, -1.0: False}.get(to_number(cell))
+    except ValueError:
+        return None
+
+
+def is_label(cell: str) -> bool:
+    return to_label(cell) is not None

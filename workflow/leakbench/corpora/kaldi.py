@@ -9,6 +9,8 @@ from leakbench.errors import InputError
 from leakbench.faults import collecting, some
 from leakbench.tabular import to_number
 
+_WHOLE = (None, None, None)  # no recording, start or end
+
 
 def kaldi_folders(path: Path) -> list[Path]:
     """Return the folders that make up the corpus; none if it is not in Kaldi's layout.
@@ -40,9 +42,11 @@ def read_kaldi(path: Path, faults: list[str]) -> list[Utterance]:
 
 def _read_folder(folder: Path, faults: list[str]) -> list[Utterance]:
     def optional(name: str) -> dict[str, tuple[str, str]]:
+        entries: dict[str, tuple[str, str]] = {}
         with collecting(faults):
-            return read_keyed(folder / name, faults) if (folder / name).exists() else {}
-        return {}
+            if (folder / name).exists() and not (entries := read_keyed(folder / name, faults)):
+                faults.append(f"{folder / name} is empty. Fill it in, or remove it.")
+        return entries
 
     recordings = _recordings(folder, faults)
     texts, speakers, segments = optional("text"), optional("utt2spk"), optional("segments")
@@ -74,9 +78,6 @@ def _read_folder(folder: Path, faults: list[str]) -> list[Utterance]:
             path, gender = recordings[session or name], genders.get(speaker or "")
             utterances.append(Utterance(name, path, speaker, text, gender, session, start, end))
     return utterances
-
-
-_WHOLE = (None, None, None)
 
 
 def _recordings(folder: Path, faults: list[str]) -> dict[str, Path]:

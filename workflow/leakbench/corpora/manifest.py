@@ -1,6 +1,8 @@
 """A CSV or TSV file with one utterance a row."""
 
+import math
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -113,13 +115,14 @@ def _utterance(
 
 
 def _seconds(cell: str, where: str) -> float | None:
-    try:
+    if not cell:
+        return None
+    with suppress(ValueError):
         parts = reversed(cell.split(":"))
-        return (
-            sum(to_number(part) * 60**place for place, part in enumerate(parts)) if cell else None
-        )
-    except ValueError:
-        raise InputError(f"{where}: {cell!r} is not a time. Write seconds, such as 12.5.") from None
+        seconds = sum(to_number(part) * 60**place for place, part in enumerate(parts))
+        if 0 <= seconds < math.inf:
+            return seconds
+    raise InputError(f"{where}: {cell!r} is not a time. Write seconds, such as 12.5.")
 
 
 def _named(utterances: list[Utterance]) -> list[Utterance]:

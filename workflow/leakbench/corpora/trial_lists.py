@@ -13,7 +13,14 @@ from leakbench.corpora.labels import id_from_path, log
 from leakbench.corpora.trials import trials_for
 from leakbench.errors import InputError
 from leakbench.faults import collecting, some
-from leakbench.tabular import LABEL_NAMES, LABELS, UTTERANCE_NAMES, find_columns, iter_rows
+from leakbench.tabular import (
+    LABEL_NAMES,
+    UTTERANCE_NAMES,
+    find_columns,
+    is_label,
+    iter_list,
+    to_label,
+)
 
 _MODEL = ["model", "modelid", "speaker", "speakerid", "enrol", "enroll", "enrolment", "enrollment"]
 _UTTERANCE = ["utterance", "test", "trial", "probe", *UTTERANCE_NAMES, "path", "file"]
@@ -100,30 +107,28 @@ def _rows(file: Path, names: dict[str, list[str]]) -> tuple[list[tuple[str, list
     """Return (where, cells), and whether a header put the cells in the order of `names`."""
     rows = [
         (f"{file}, line {line}", [cell for cell in cells if cell])
-        for line, cells in iter_rows(file, spaces=True)
+        for line, cells in iter_list(file)
     ]
     for place, (_, header) in enumerate(rows[:20]):
         if len(columns := find_columns(header, names)) == len(names):
             return [
                 (where, [cells[i] for i in columns.values() if len(cells) == len(header)])
                 for where, cells in rows[place + 1 :]
-                if cells != header and not cells[0].startswith("#")
+                if cells != header
             ], True
-    return [(where, cells) for where, cells in rows if not cells[0].startswith("#")], False
+    return rows, False
 
 
 def _trial_rows(file: Path, faults: list[str]) -> Iterator[tuple[str, str, str, bool]]:
     rows, ordered = _rows(file, {"model": _MODEL, "utterance": _UTTERANCE, "label": LABEL_NAMES})
-    first, last = (
-        sum(cells[end].lower() in LABELS for _, cells in rows if cells) for end in (0, -1)
-    )
+    first, last = (sum(is_label(cells[end]) for _, cells in rows if cells) for end in (0, -1))
     if rows and not ordered and find_columns(rows[0][1], {"label": LABEL_NAMES}):
         # A header in other words, unless it is a trial labelled "target".
-        rows = rows[not any(cell.lower() in LABELS for cell in rows[0][1]) :]
+        rows = rows[not any(map(is_label, rows[0][1])) :]
     for where, cells in rows:
         cells = cells[1:] + cells[:1] if first > last and not ordered else cells
-        if len(cells) == 3 and cells[2].lower() in LABELS:
-            yield where, cells[0], cells[1], LABELS[cells[2].lower()]
+        if len(cells) == 3 and (target := to_label(cells[2])) is not None:
+            yield where, cells[0], cells[1], target
         else:
             faults.append(
                 f"{where} is not a trial. Write `1 utterance utterance` or `speaker utterance "

@@ -11,12 +11,12 @@ import numpy as np
 from leakbench.errors import InputError
 from leakbench.tabular import (
     LABEL_NAMES,
-    LABELS,
-    Row,
     find_columns,
     find_delimiter,
-    iter_rows,
+    is_label,
+    iter_list,
     open_text,
+    to_label,
     to_number,
 )
 
@@ -37,18 +37,18 @@ class _Layout:
 def read_scores(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
     """Return the scores, NaN where a row has none, and whether each trial is a target."""
     layout = _find_layout(path)
-    with suppress(ValueError, KeyError):  # row by row is slower, but lenient, and names the line
+    with suppress(ValueError):  # row by row is slower, but lenient, and names the line
         return _read_in_bulk(path, layout)
     return _read_row_by_row(path, layout)
 
 
 def _find_layout(path: str | Path) -> _Layout:
-    rows = list(islice(filter(_is_not_comment, iter_rows(path, spaces=True)), _SAMPLE_ROWS))
+    rows = list(islice(iter_list(path), _SAMPLE_ROWS))
     for line, cells in rows[:-1]:
         if len(columns := find_columns(cells, _COLUMNS)) == 2:
             return _Layout(columns["label"], columns["score"], _width(cells), line)
     # A title or an unknown header has neither a label nor a number where the data have them.
-    body = [(line, cells) for line, cells in rows if any(map(_is_label, cells))]
+    body = [(line, cells) for line, cells in rows if any(map(is_label, cells))]
     body = [(line, cells) for line, cells in body if any(map(_is_number, cells))]
     if not body:
         raise InputError(f"{path} has no row with a label and a score. {_EXAMPLE}")
@@ -57,7 +57,7 @@ def _find_layout(path: str | Path) -> _Layout:
     table = zip(*(cells[:width] for _, cells in body if _width(cells) == width), strict=True)
     labels, numbers = [], []
     for place, column in enumerate(table):
-        if sum(map(_is_label, column)) > 0.9 * len(column):
+        if sum(map(is_label, column)) > 0.9 * len(column):
             labels.append(place)
         if sum(map(_is_number, column)) > 0.5 * len(column):
             numbers.append(place)
@@ -82,15 +82,17 @@ def _read_in_bulk(path: str | Path, layout: _Layout) -> tuple[np.ndarray, np.nda
     targets, unread = np.zeros(len(table), bool), np.ones(len(table), bool)
     while unread.any():
         label = table["label"][unread.argmax()]
+        if (is_target := to_label(label.decode().strip())) is None:
+            raise ValueError(label)
         same = table["label"] == label
-        targets |= same & LABELS[label.decode().strip().lower()]
+        targets |= same & is_target
         unread &= ~same
     return table["score"].copy(), targets
 
 
 def _read_row_by_row(path: str | Path, layout: _Layout) -> tuple[np.ndarray, np.ndarray]:
     scores, targets = array("d"), array("b")
-    for line, cells in filter(_is_not_comment, iter_rows(path, spaces=True)):
+    for line, cells in iter_list(path):
         if line <= layout.skipped:
             continue
         if len(cells) < layout.width or any(cells[layout.width :]):
@@ -99,15 +101,16 @@ def _read_row_by_row(path: str | Path, layout: _Layout) -> tuple[np.ndarray, np.
                 f"{_EXAMPLE}"
             )
         label, score = cells[layout.label], cells[layout.score]
+        if (is_target := to_label(label)) is None:
+            if len(find_columns(cells, _COLUMNS)) == 2:  # joined files repeat their header
+                continue
+            raise InputError(
+                f"{path}, line {line}: {label[:40]!r} is not a label. Write 1 or target for the "
+                "same speaker, and 0, -1 or nontarget for different ones."
+            )
+        targets.append(is_target)
         try:
-            targets.append(LABELS[label.lower()])
             scores.append(np.nan if score.lower() in _UNSCORED else to_number(score))
-        except KeyError:
-            if len(find_columns(cells, _COLUMNS)) < 2:  # joined files repeat their header
-                raise InputError(
-                    f"{path}, line {line}: {label[:40]!r} is not a label. Write 1 or target for "
-                    "the same speaker, and 0, -1 or nontarget for different ones."
-                ) from None
         except ValueError:
             raise InputError(
                 f"{path}, line {line}: {score[:40]!r} is not a score. Write a number, such as 0.73."
@@ -115,18 +118,10 @@ def _read_row_by_row(path: str | Path, layout: _Layout) -> tuple[np.ndarray, np.
     return np.array(scores), np.array(targets, dtype=bool)
 
 
-def _is_not_comment(row: Row) -> bool:
-    return not row[1][0].startswith("#")
-
-
 def _is_data(cells: list[str], label: int, score: int) -> bool:
-    return any(map(_is_label, cells[label : label + 1])) or any(
+    return any(map(is_label, cells[label : label + 1])) or any(
         map(_is_number, cells[score : score + 1])
     )
-
-
-def _is_label(cell: str) -> bool:
-    return cell.lower() in LABELS
 
 
 def _is_number(cell: str) -> bool:

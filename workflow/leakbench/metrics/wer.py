@@ -10,7 +10,7 @@ import numpy as np
 
 from leakbench.errors import InputError
 
-_SPELLING = str.maketrans("‘’‛ʼ´`", "''''''", "\u00ad\u200b\ufeff")
+_SPELLING = str.maketrans("‘’‛ʼ´`", "''''''", "\0\u00ad\u200b\ufeff")
 _INITIALS = re.compile(r"(?<=\b[^\W\d])\.(?='?[^\W\d]\b)")
 _QUOTATION = re.compile(r"(?<!\w)'(\w.*?)'(?!\w)", re.DOTALL)
 _MARK = re.compile(r"(?P<inner>(?<=\w)'(?=\w)|(?<=\wS)'|(?<=\d)[.,:](?=\d))|[^\w\s]|_")
