@@ -1,0 +1,1 @@
+"""The template half of the report."""

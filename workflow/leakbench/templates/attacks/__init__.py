@@ -1,0 +1,1 @@
+"""Reconstruction attacks, one module each, behind the interface in `interface.py`."""

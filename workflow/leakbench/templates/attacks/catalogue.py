@@ -1,0 +1,43 @@
+"""The built-in attacks by name: where each is defined, and its options with their defaults."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from leakbench.errors import InputError
+
+BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+    "pseudo-inverse": ("linear:PseudoInverse", {}),
+    "ridge": ("linear:Ridge", {}),
+    "descent-linear": ("descent:LinearDescent", {"iterations": 20}),
+    "descent-threshold": ("descent:ThresholdDescent", {"iterations": 20}),
+    "generative": ("generative:GenerativePrior", {"steps": 2000, "iterations": 60}),
+    "cnn": ("cnn:PaperDecoder", {"steps": 3000, "further_steps": 750}),
+    "regression": ("regression:Regression", {"pairs": 20_000}),
+    "mlp": ("mlp:AmbiguizedDecoder", {"steps": 2000, "further_steps": 600}),
+    "mixture": ("mixture:MixturePosterior", {"components": 400, "rank": 16, "refined": 12}),
+    "bayes": (
+        "bayes:Bayes",
+        {"steps": 3000, "chains": 8, "components": 800, "rank": 16, "refined": 24},
+    ),
+    "separator": ("separator:Separator", {"components": 200, "rank": 16, "refined": 4}),
+}
+
+
+def resolve(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return the reference and full options of a built-in attack, or of "file.py:name"."""
+    if ":" in name:
+        return name, dict(options)
+    if name not in BUILT_IN:
+        raise InputError(
+            f"There is no attack {name!r}. Choose from {', '.join(BUILT_IN)}, "
+            "or name your own as file.py:Class."
+        )
+    reference, defaults = BUILT_IN[name]
+    for option, value in options.items():
+        if option not in defaults:
+            known = ", ".join(defaults) or "none"
+            raise InputError(f"The attack {name} has no option {option!r}. It has: {known}.")
+        least = int(option not in ("steps", "chains") or name != "bayes")
+        if not isinstance(value, int) or value < least:
+            raise InputError(f"Give {option} of the attack {name} as a whole number >= {least}.")
+    return f"leakbench.templates.attacks.{reference}", defaults | dict(options)

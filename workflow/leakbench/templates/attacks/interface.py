@@ -1,0 +1,72 @@
+"""What an attack is given, and what it returns. It never sees a source, the noise or a secret."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from leakbench.templates.encoder import Scheme
+from leakbench.templates.likelihood import View, levels
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """The attacker's own data, drawn from the same population as the sources."""
+
+    samples: np.ndarray  # (M, n), float32
+    rng: np.random.Generator
+    image_shape: tuple[int, int] | None = None
+    # An attack that trains leaves its validation errors here, under a name for each network.
+    curves: dict[str, list[float]] = field(default_factory=dict)
+
+    def draw(self, count: int) -> np.ndarray:
+        return self.samples[self.rng.integers(len(self.samples), size=count)]
+
+    def clip(self, estimates: np.ndarray) -> np.ndarray:
+        """Keep an image's pixels in their range."""
+        if self.image_shape is None:
+            return estimates
+        return estimates.clip(self.samples.min(), self.samples.max())
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """The k templates held of each of N sources, and the encoder as a black box."""
+
+    templates: np.ndarray  # (k, N, m), int8
+    protect: Callable[[np.ndarray], np.ndarray]  # (M, n) vectors to (k, M, m) such templates
+    code: Callable[[np.ndarray], np.ndarray]  # (M, n) vectors to (M, m) clean codes
+    encoder: str = "encoder"  # observations with the same name share `code`
+    source_noise: float = 0.0  # the variance by which each enrolment differs from the source
+    granted: tuple[Scheme, ...] = ()  # one for each template, if the attack knows the parameters
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.granted[0]
+
+    @property
+    def share_a_code(self) -> bool:
+        """Whether all k templates hide one and the same clean code."""
+        matrices = [scheme.projection for scheme in self.granted]
+        return not self.source_noise and all(np.array_equal(m, matrices[0]) for m in matrices)
+
+    def views(self) -> list[View]:
+        """The likelihood of the templates, merged where they share a code."""
+        found = [
+            View(scheme.projection, levels(templates, scheme.noise_rate / 2))
+            for templates, scheme in zip(self.templates, self.granted, strict=True)
+        ]
+        if self.share_a_code:
+            return [View(self.scheme.projection, np.prod([view.levels for view in found], axis=0))]
+        return found
+
+
+class Attack(Protocol):
+    """Built once as `Attack(background, **options)`, then asked about many observations."""
+
+    knows_parameters: bool
+
+    def reconstruct(self, observed: Observation) -> np.ndarray:
+        """Return (N, n) estimates, or (C, N, n) candidates with the likeliest first."""
+        ...

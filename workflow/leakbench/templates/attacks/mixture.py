@@ -1,0 +1,42 @@
+"""The posterior mean under the exact likelihood and a mixture prior."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from leakbench.templates.attacks.interface import Background, Observation
+from leakbench.templates.encoder import Scheme
+from leakbench.templates.likelihood import View
+from leakbench.templates.priors.mixture import Mixture, Modes, find_modes, fit_mixture
+from leakbench.templates.training import hold_out
+
+
+def scaled_samples(samples: np.ndarray, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+    """Vectors y = (x − centre) / t(x), and their thresholds t(x)."""
+    thresholds = scheme.thresholds(samples)
+    thresholds = thresholds.clip(thresholds.mean() / 100)
+    return (samples - scheme.centre) / thresholds, thresholds
+
+
+@dataclass
+class MixturePosterior:
+    background: Background
+    components: int
+    rank: int
+    refined: int  # components refined for each source
+    priors: dict[str, Mixture] = field(default_factory=dict, init=False)
+    knows_parameters = True
+
+    def modes(self, observed: Observation, views: list[View]) -> Modes:
+        if observed.encoder not in self.priors:
+            samples = scaled_samples(hold_out(self.background.samples)[0], observed.scheme)
+            self.priors[observed.encoder] = fit_mixture(
+                *samples, self.components, self.rank, self.background.rng
+            )
+        prior = self.priors[observed.encoder]
+        noise = observed.source_noise / float(prior.thresholds.mean()) ** 2
+        return find_modes(prior, views, noise, self.refined)
+
+    def reconstruct(self, observed: Observation) -> np.ndarray:
+        estimates = self.modes(observed, observed.views()).mean().cpu().numpy()
+        return self.background.clip(observed.scheme.centre + estimates)

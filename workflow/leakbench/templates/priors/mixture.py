@@ -1,0 +1,144 @@
+"""A mixture of low-rank Gaussians as the prior, and its posterior by expectation propagation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor
+
+from leakbench.templates.likelihood import View, tilt
+from leakbench.templates.training import DEVICE, seed_torch, tensor
+
+ROUNDS, DAMPING = 5, 0.7
+NEIGHBOURS = 200  # the fewest samples that a component is fitted to; components may share them
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Component c draws y = means[c] + loadings[c] h + white noise of variance residuals[c]."""
+
+    log_weights: Tensor  # (C,)
+    means: Tensor  # (C, n)
+    loadings: Tensor  # (C, n, R)
+    residuals: Tensor  # (C,)
+    thresholds: Tensor  # (C,), the mean of t(x)
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """The posterior of each of N sources under its K most likely components."""
+
+    log_evidence: Tensor  # (N, K)
+    scaled: Tensor  # (N, K, n), posterior means of y
+    thresholds: Tensor  # (N, K)
+
+    def weights(self) -> Tensor:
+        return self.log_evidence.softmax(dim=1)
+
+    def mean(self) -> Tensor:
+        """The posterior mean of x, (N, n)."""
+        return torch.einsum("nk,nkd->nd", self.weights() * self.thresholds, self.scaled)
+
+
+def fit_mixture(
+    scaled: np.ndarray, thresholds: np.ndarray, components: int, rank: int, rng: np.random.Generator
+) -> Mixture:
+    """Cluster (N, n) vectors y, and fit a probabilistic PCA around each cluster's centre."""
+    seed_torch(rng)
+    data, scales = tensor(scaled), tensor(thresholds)
+    count, size = data.shape
+    components, rank = max(1, min(components, 3 * count // NEIGHBOURS)), min(rank, size, count - 1)
+    points = (data - data.mean(0)) @ torch.pca_lowrank(data, min(40, size, count))[2]
+    clusters = KMeans(components, init="random", n_init=1, max_iter=15)
+    clusters.set_params(random_state=int(rng.integers(2**31))).fit(points.cpu().numpy())
+    distances = torch.cdist(tensor(clusters.cluster_centers_), points)
+    labels = distances.argmin(0)
+    parts = []
+    for index, distance in enumerate(distances):
+        own = labels == index
+        members = max(int(own.sum()), min(NEIGHBOURS, count))
+        rows = distance.masked_fill(own, -1).topk(members, largest=False).indices
+        mean = data[rows].mean(0)
+        centred = data[rows] - mean
+        _, singular, axes = torch.svd_lowrank(centred, min(rank + 8, size, members), niter=2)
+        spectrum, variance = singular[:rank] ** 2 / members, centred.square().mean()
+        # Unseen samples stray further from the subspace than those that it was fitted to.
+        residual = (variance - spectrum.sum() / size) * (1 + 2 * rank / members)
+        residual = torch.maximum(residual, variance / 50 + 1e-6)
+        loadings = axes[:, :rank] * (spectrum - residual).clamp(0).sqrt()
+        parts.append(((own.sum() + 1.0).log(), mean, loadings, residual, scales[rows].mean()))
+    return Mixture(*map(torch.stack, zip(*parts, strict=True)))
+
+
+def _screen(levels: Tensor, mean: Tensor, loadings: Tensor, residual: Tensor) -> Tensor:
+    """A quick log evidence: independent entries, with a second-order term for their coupling."""
+    variance = loadings.square().sum(1) + residual
+    region_mass, region_slope, _ = tilt(
+        torch.eye(3, device=DEVICE)[..., None], mean, variance, torch
+    )
+    moment = region_mass * region_slope
+    mass = (levels[0] * region_mass[0]).addcmul_(levels[1], region_mass[1])
+    mass = mass.addcmul_(levels[2], region_mass[2]).clamp_(1e-10)
+    slope = (levels[0] * moment[0]).addcmul_(levels[1], moment[1]).addcmul_(levels[2], moment[2])
+    slope /= mass
+    pull, stiffness = slope @ loadings, 1 + slope.square() @ loadings.square()
+    return mass.log_().sum(1) + (pull.square() / stiffness - stiffness.log()).sum(1) / 2
+
+
+def _propagate(
+    levels: Tensor, mean: Tensor, loadings: Tensor, residual: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Fit one Gaussian site per entry of z = mean + loadings h + noise, with h ~ N(0, I).
+
+    Returns the log evidence (N,), the posterior mean of h (N, R) and the slopes (N, m).
+    """
+    rank = loadings.shape[1]
+    outer = (loadings[:, :, None] * loadings[:, None, :]).flatten(1)
+    identity = torch.eye(rank, device=DEVICE)
+    precision = shift = cavity_mean = torch.zeros_like(levels[0])
+    cavity_variance = loadings.square().sum(1)
+    for _ in range(ROUNDS):
+        _, slope, curvature = tilt(levels, mean + cavity_mean, cavity_variance + residual, torch)
+        curvature = curvature.clamp(0)
+        target = curvature / (1 - cavity_variance * curvature).clamp(1e-3)
+        precision = precision.lerp(target, DAMPING)
+        shift = shift.lerp(slope * (1 + target * cavity_variance) + target * cavity_mean, DAMPING)
+        factor = torch.linalg.cholesky(identity + (precision @ outer).unflatten(1, (rank, rank)))
+        root = torch.linalg.solve_triangular(factor, identity, upper=False)
+        covariance, pull = root.mT @ root, shift @ loadings
+        latent = (covariance * pull[:, None]).sum(2)
+        marginal = covariance.flatten(1) @ outer.T
+        remainder = (1 - precision * marginal).clamp(1e-3)
+        cavity_variance = marginal / remainder
+        cavity_mean = (latent @ loadings.T - marginal * shift) / remainder
+    mass, slope, _ = tilt(levels, mean + cavity_mean, cavity_variance + residual, torch)
+    spread = 1 + precision * cavity_variance
+    overlap = shift**2 * cavity_variance + (2 * shift - precision * cavity_mean) * cavity_mean
+    sites = (mass.log() + (spread.log() - overlap / spread) / 2).sum(1)
+    gaussian = (pull * latent).sum(1) / 2 - factor.diagonal(dim1=1, dim2=2).log().sum(1)
+    return sites + gaussian, latent, slope
+
+
+def find_modes(mixture: Mixture, views: Sequence[View], noise: float, keep: int) -> Modes:
+    """Screen all components and refine the best `keep`. `noise` is the enrolment's, on y."""
+    projection = tensor(np.vstack([view.projection for view in views]))
+    levels = tensor(np.concatenate([view.levels for view in views], axis=2))
+    residuals = (mixture.residuals[:, None] + noise) * projection.square().sum(1)
+    priors = list(
+        zip(mixture.means @ projection.T, projection @ mixture.loadings, residuals, strict=True)
+    )
+    blocks = levels.split(128, dim=1)  # small enough to stay in the cache
+    screened = [torch.cat([_screen(block, *prior) for block in blocks]) for prior in priors]
+    chosen = (torch.stack(screened, 1) + mixture.log_weights).topk(min(keep, len(priors))).indices
+    log_evidence = torch.empty(chosen.shape, device=DEVICE)
+    scaled = torch.empty(*chosen.shape, projection.shape[1], device=DEVICE)
+    for index in chosen.unique().tolist():
+        for pairs in (chosen == index).nonzero().split(128):
+            rows, slots = pairs.T
+            evidence, latent, slope = _propagate(levels[:, rows], *priors[index])
+            log_evidence[rows, slots] = evidence + mixture.log_weights[index]
+            detail = mixture.residuals[index] / len(views) * slope @ projection
+            scaled[rows, slots] = mixture.means[index] + latent @ mixture.loadings[index].T + detail
+    return Modes(log_evidence, scaled, mixture.thresholds[chosen])
