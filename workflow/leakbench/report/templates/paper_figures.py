@@ -26,9 +26,12 @@ def with_rates(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(rate=rates).sort_values("rate", kind="stable")
 
 
-def _curves(axes: Axes, groups: Mapping[str, pd.DataFrame], prefix: str = "") -> None:
-    """A colour and marker for each group. The CNN is dashed, with hollow markers."""
-    for index, (label, rows) in enumerate(groups.items()):
+def _curves(
+    axes: Axes, groups: Mapping[str, pd.DataFrame], seen: dict[str, int], prefix: str = ""
+) -> None:
+    """A colour and marker for each label, kept in `seen`. The CNN is dashed and hollow."""
+    for label, rows in groups.items():
+        index = seen.setdefault(label, len(seen))
         for attack, name in PAPER_DECODERS.items():
             if len(line := where(rows, attack=prefix + attack)):
                 look = style.series(index)
@@ -38,7 +41,7 @@ def _curves(axes: Axes, groups: Mapping[str, pd.DataFrame], prefix: str = "") ->
                 axes.plot(line["rate"], line["value"], label=f"{name}{label}", **look)
 
 
-def _authorised(axes: Axes, rows: pd.DataFrame) -> None:
+def _authorised(axes: Axes, rows: pd.DataFrame, seen: dict[str, int]) -> None:
     purified = rows[rows["s_y"] > 0]
     # Ranks, not ratios, because S_y is capped at m.
     ranks = purified.groupby("s_x")["s_y"].rank(method="dense")
@@ -46,7 +49,7 @@ def _authorised(axes: Axes, rows: pd.DataFrame) -> None:
         f", S_y = {(group['s_y'] / group['s_x']).max():.2g} S_x": group
         for _, group in purified.groupby(ranks)
     }
-    _curves(axes, groups, "authorised-")
+    _curves(axes, groups, seen, "authorised-")
     axes.axhline(value_of(rows, attack="control-probe"), color="k", ls=":", label="Probe alone")
     fused = where(rows, attack="authorised-fusion", s_ns=purified["s_ns"].max())
     axes.plot(fused["rate"], fused["value"], "k*-", lw=0.8, label="Probe fused with template")
@@ -57,27 +60,29 @@ def figure_2(rows: pd.DataFrame) -> Iterator[Figure]:
     shown = [name for name in datasets(rows[rows["s_y"] > 0]) if name != "speakers"]
     if not shown:
         return
-    figure, axes = style.panels(3, len(shown), height=8.6, sharex=True)
+    figure, axes = style.panels(3, len(shown), height=8, width=8.6, sharex=True)
     titles = ("clean codes", "attacker", "authorised user")
+    seen: list[dict[str, int]] = [{}, {}, {}]
     for column, dataset in enumerate(shown):
         own, panels = where(rows, dataset=dataset), axes[column :: len(shown)]
         swept = own[own["attack"].isin(list(PAPER_DECODERS))]
         swept = swept[swept.groupby("s_ns")["s_x"].transform("nunique") == swept["s_x"].nunique()]
-        _curves(panels[0], {"": where(swept, s_ns=0)})
+        _curves(panels[0], {"": where(swept, s_ns=0)}, seen[0])
         noisy = swept[swept["s_ns"] > 0].groupby("s_ns")
-        _curves(panels[1], {f", S_ns = {s_ns}": group for s_ns, group in noisy})
-        _authorised(panels[2], own)
+        _curves(panels[1], {f", S_ns = {s_ns}": group for s_ns, group in noisy}, seen[1])
+        _authorised(panels[2], own, seen[2])
         bits = np.linspace(0, own["rate"].max(), 100)
         for place, (panel, title) in enumerate(zip(panels, titles, strict=True)):
             panel.plot(bits, shannon_bound(bits), label="Shannon (Gaussian)", **style.REFERENCE)
             letter = ascii_lowercase[place * len(shown) + column]
             panel.set(title=f"({letter}) {DATASETS[dataset]}: {title}", ylim=(0, None))
         panels[2].set_xlabel("Rate (bits per component)")
-    for panel in axes[:: len(shown)]:
-        panel.set_ylabel("NMSE")
-    for panel in axes[len(shown) - 1 :: len(shown)]:
-        panel.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7, handlelength=2.4)
-    figure.set_figwidth(8.6)
+    for line in axes.reshape(3, -1):
+        line[0].set_ylabel("NMSE")
+        entries = {curve.get_label(): curve for panel in line for curve in panel.get_lines()}
+        line[-1].legend(
+            handles=entries.values(), loc="upper left", bbox_to_anchor=(1, 1), fontsize=7
+        )
     yield Figure(
         "stca-figure-2",
         "Figure 2: distortion against rate",
@@ -101,11 +106,8 @@ def figure_3(examples: Mapping[str, np.ndarray], best: pd.DataFrame) -> Iterator
             if (key := f"{row.s_x} {row.s_ns} {attack}") in examples:
                 columns[PAPER_DECODERS.get(attack, style.literal(attack))] = examples[key]
         count, (height, width) = min(map(len, columns.values())), examples["original"].shape[1:]
-        panel.imshow(
-            np.hstack([c.reshape(-1, width)[: count * height] for c in columns.values()]),
-            vmin=0,
-            vmax=1,
-        )
+        strips = [column.reshape(-1, width)[: count * height] for column in columns.values()]
+        panel.imshow(np.hstack(strips), vmin=0, vmax=1)
         panel.set_xticks(width * (np.arange(len(columns)) + 0.5), list(columns), rotation=90)
         panel.set(yticks=[], title=f"({letter}) S_ns = {row.s_ns}")
         panel.grid(False)
