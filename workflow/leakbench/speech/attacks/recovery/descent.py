@@ -13,6 +13,8 @@ from leakbench.speech.attacks.recovery.signs import (
     best_signs,
     cosines,
     flipped,
+    matched_signs,
+    principal_cosines,
     shared_signs,
     sign_form,
     smooth_signs,
@@ -56,9 +58,13 @@ def most_predictable(
     size, lowest, best = hops.shape[2], np.inf, np.empty(0)
 
     def starts() -> Iterator[np.ndarray]:
-        yield from guesses
-        basis = cosines(size)
+        for guess in guesses:
+            yield guess
+            for earlier in (guess, best):
+                if not np.allclose(matched := matched_signs(hops, earlier, length), earlier):
+                    yield matched
         for k in range(size - 1, 0, -1):
+            basis = principal_cosines(turn(hops, best))
             swap = basis[k] - basis[k - 1]
             yield smooth_signs(hops, best - best @ np.outer(swap, swap), length)
             yield best - 2 * best @ np.outer(basis[k], basis[k])
@@ -84,10 +90,12 @@ def descend(hops: np.ndarray, rotations: np.ndarray, length: int) -> np.ndarray:
     n_keys = len(rotations)
     for _ in range(_ROUNDS):
         rotations, fit = _gauss_newton(hops, rotations, length)
-        form = sign_form(turn(hops, rotations), fit.filters, n_keys, length)
+        samples = turn(hops, rotations)
+        basis = principal_cosines(samples)
+        form = sign_form(samples, basis, fit.filters, n_keys, length)
         # The filters adapt to a fault that all classes share, so those are tried in full.
         trials = [best_signs(form, n_keys), *shared_signs(*rotations.shape[:2])]
-        candidates = [flipped(rotations, signs) for signs in trials if np.ptp(signs)]
+        candidates = [flipped(rotations, basis, signs) for signs in trials if np.ptp(signs)]
         costs = [predict_hops(hops, candidate, length).cost for candidate in candidates]
         if not costs or min(costs) >= fit.cost:
             break
@@ -107,8 +115,12 @@ def _gauss_newton(
         slopes = residual.reshape(n_keys, 1, -1).astype(np.float32) @ jacobian
         angles = solve_ring(jacobian.mT @ jacobian, -slopes[:, 0], columns, len(planes))
         step = np.tensordot(angles, planes, 1)
-        trial = rotations @ polar(np.eye(size) + step)
-        after = predict_hops(hops, trial, length)
+        # The filters are held fixed in a step and then follow it, so a longer one often pays.
+        trials = [rotations @ polar(np.eye(size) + stretch * step) for stretch in (1, 2.5)]
+        trial, after = min(
+            ((trial, predict_hops(hops, trial, length)) for trial in trials),
+            key=lambda pair: pair[1].cost,
+        )
         gain = fit.cost - after.cost
         if gain > 0:
             rotations, fit = trial, after

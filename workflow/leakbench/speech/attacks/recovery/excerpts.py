@@ -14,6 +14,22 @@ class Hopeless(Exception):
     """The attack cannot go on. The message gives the cause."""
 
 
+def as_blocks(samples: np.ndarray, block_size: int) -> np.ndarray:
+    samples = np.asarray(samples, np.float32)
+    if (
+        not samples.size
+        or samples.size % block_size
+        or samples.shape[1:] not in ((), (block_size,))
+    ):
+        raise Hopeless(
+            f"Samples of shape {samples.shape} are not whole blocks of {block_size}. "
+            "This is plain audio, a cut ciphertext, or one with another block size."
+        )
+    if not np.isfinite(samples).all():
+        raise Hopeless("The ciphertext holds NaN or infinite samples. Export it again.")
+    return samples.reshape(-1, block_size)
+
+
 def spread(count: int, most: int) -> np.ndarray:
     """At most `most` evenly spaced indices below `count`."""
     return np.arange(min(count, most)) * count // max(min(count, most), 1)

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from leakbench.speech.attacks.recovery.excerpts import by_class, energy, spread, turn
+from leakbench.speech.attacks.recovery.linearised import derivatives
+from leakbench.speech.attacks.recovery.prediction import Prediction
 
 _SIGNS = np.array([1, -1], np.float32)
 
@@ -34,6 +36,23 @@ def nearest_order(axes: np.ndarray, rotations: np.ndarray) -> np.ndarray:
         index = linear_sum_assignment(np.abs(scores), maximize=True)
         chosen[r][index] = np.copysign(1, scores[index])
     return axes @ chosen
+
+
+def order_margin(samples: np.ndarray, fit: Prediction, n_keys: int) -> float:
+    """Twice the log likelihood lost by the mildest change of order or sign in (F, W, S) samples."""
+    size = samples.shape[2]
+    identity = np.eye(size)
+    swaps = [-np.outer(step, step) for step in np.diff(identity, axis=0)]
+    flips = [-2 * np.outer(axis, axis) for axis in identity]
+    changes = np.array(swaps + flips)
+    length = fit.residual.shape[1] // size
+    jacobian, columns = derivatives(samples, fit.filters, changes, n_keys, length)
+    residual = by_class(fit.residual.reshape(len(samples), length, size), n_keys)
+    terms = 2 * residual.reshape(n_keys, 1, -1).astype(np.float32) @ jacobian
+    terms += np.einsum("rtg,rtg->rg", jacobian, jacobian)[:, None]
+    # The filters were fitted to this very order, which flatters it even in white noise.
+    flattery = 8 * fit.filters.size / (n_keys * size)
+    return float(np.bincount(columns.ravel(), terms.ravel()).min() - flattery)
 
 
 def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -8,7 +8,13 @@ import numpy as np
 
 from leakbench.speech.attacks.procrustes import is_normalised
 from leakbench.speech.attacks.recovery import pcm, period
-from leakbench.speech.attacks.recovery.excerpts import TOO_LITTLE, Hopeless, block_pairs, cut_frames
+from leakbench.speech.attacks.recovery.excerpts import (
+    TOO_LITTLE,
+    Hopeless,
+    as_blocks,
+    block_pairs,
+    cut_frames,
+)
 from leakbench.speech.attacks.recovery.overlap import overlap_mean
 from leakbench.speech.attacks.recovery.search import Estimate, search
 from leakbench.speech.attacks.recovery.verify import is_audio
@@ -44,22 +50,6 @@ def recover(
         return _conclude(blocks, estimate, stride)
     except Hopeless as cause:
         return Recovery([], None, "failed", 0.0, str(cause))
-
-
-def as_blocks(samples: np.ndarray, block_size: int) -> np.ndarray:
-    samples = np.asarray(samples, np.float32)
-    if (
-        not samples.size
-        or samples.size % block_size
-        or samples.shape[1:] not in ((), (block_size,))
-    ):
-        raise Hopeless(
-            f"Samples of shape {samples.shape} are not whole blocks of {block_size}. "
-            "This is plain audio, a cut ciphertext, or one with another block size."
-        )
-    if not np.isfinite(samples).all():
-        raise Hopeless("The ciphertext holds NaN or infinite samples. Export it again.")
-    return samples.reshape(-1, block_size)
 
 
 def _count_keys(blocks: list[np.ndarray], stride: int, max_keys: int) -> tuple[int, bool]:

@@ -23,7 +23,8 @@ from leakbench.speech.attacks.recovery.signs import smooth_signs
 _TRIES, _NOISY_TRIES = 12, 3
 _FAINT_NOISE, _WRONG_KEY, _HEAVY_NOISE, _MOST_DOUBT = 1e-6, 0.1, 0.6, 0.15  # shares of the energy
 _LEAST_GAIN = 1.0  # dB of prediction gain; white noise gives 0.2, speech 10 to 30
-_MOST_RHYTHM = 8.0
+_MOST_RHYTHM = 4.0
+_LEAST_MARGIN = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def search(
     # Averaging leaves a rhythm of its own in the noise, unless all samples have as many copies.
     rhythm = 0.0 if noise > _FAINT_NOISE and size % stride else fit.rhythm(n_keys * stride)
     doubt = 0.0 if on_grid else descent.uncertainty(hops[some], rotations, length)
-    if doubt > _MOST_DOUBT or (rhythm > _MOST_RHYTHM and not on_grid):
+    if doubt * max(rhythm, 1) ** 2 > _MOST_DOUBT or (rhythm > _MOST_RHYTHM and not on_grid):
         raise Hopeless(
             "No key turns this into one steady waveform. Check the block size and stride, "
             "or give more speech for this many matrices."
@@ -93,7 +94,7 @@ def _grid_axes(hops: np.ndarray, owners: np.ndarray, n_keys: int) -> np.ndarray 
 
 def _informative(hops: np.ndarray, n_keys: int, length: int) -> np.ndarray:
     """Enough frames to fix the rotations, from the louder ones where there is a choice."""
-    wanted = max(64, 200 * n_keys // length)
+    wanted = max(64, 8 * hops.shape[2], 200 * n_keys // length)
     loud = np.argsort(-energy(hops).sum(1))[: max(wanted, len(hops) * 2 // 3)]
     return loud[spread(len(loud), wanted)]
 
@@ -110,17 +111,18 @@ def _order_axes(
     n_keys, period = len(axes), axes[:, 0].size
     ordered = order.order_axes(hops[spread(len(hops), 40 * n_keys)], axes)
     fit = descent.predict_hops(hops[some], ordered, length)
-    if fit.rhythm(period) < 1:
-        return ordered, True
-    guesses = chain([ordered], _guesses(hops, some, n_keys, length))
-    free = descent.most_predictable(hops[some], guesses, length, _TRIES)
-    nearest = order.nearest_order(axes, free)
-    second = descent.predict_hops(hops[some], nearest, length)
-    # A recording may have a rhythm of its own. Free rotations then explain it no better.
-    overfit = 2 * (axes.shape[1] - 1) * period / fit.residual.size + 0.02
-    if second.cost < descent.predict_hops(hops[some], free, length).cost + overfit:
-        return min((fit.cost, 0, ordered), (second.cost, 1, nearest))[2], True
-    return free, False
+    if fit.rhythm(period) > 1:
+        guesses = chain([ordered], _guesses(hops, some, n_keys, length))
+        free = descent.most_predictable(hops[some], guesses, length, _TRIES)
+        options = [ordered, order.nearest_order(axes, free), free]
+        fits = [descent.predict_hops(hops[some], option, length) for option in options]
+        best = int(fits[1].cost < fits[0].cost)
+        ordered, fit = options[best], fits[best]
+        # A recording may have a rhythm of its own. Free rotations then explain it no better.
+        overfit = 2 * (axes.shape[1] - 1) * period / fit.residual.size + 0.02
+        if fit.cost > fits[2].cost + overfit:
+            return free, False
+    return ordered, order.order_margin(turn(hops[some], ordered), fit, n_keys) > _LEAST_MARGIN
 
 
 def _through_noise(

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.fft import dct
 from scipy.linalg import eigh
+from scipy.optimize import linear_sum_assignment
 
-from leakbench.speech.attacks.recovery.excerpts import ORDER, turn
+from leakbench.speech.attacks.recovery.excerpts import ORDER, by_class, turn
 from leakbench.speech.attacks.recovery.linearised import derivatives
 
 
@@ -13,8 +14,19 @@ def cosines(size: int) -> np.ndarray:
     return dct(np.eye(size), norm="ortho", axis=0)
 
 
-def flipped(rotations: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    basis = cosines(rotations.shape[2])
+def principal_cosines(samples: np.ndarray) -> np.ndarray:
+    """The principal axes of (F, W, S) hops, each in the row of the cosine that it resembles.
+
+    Wrong solutions are reflections in these axes, because those leave the covariance as it is.
+    """
+    basis = cosines(samples.shape[2])
+    typical = np.log(np.square(samples @ basis.T).mean(1) + 1e-100).mean(1)
+    rows = (samples * np.exp(-typical / 2)[:, None, None]).reshape(-1, len(basis))
+    axes = np.linalg.eigh(rows.T @ rows)[1].T
+    return axes[linear_sum_assignment(np.abs(basis @ axes.T), maximize=True)[1]]
+
+
+def flipped(rotations: np.ndarray, basis: np.ndarray, signs: np.ndarray) -> np.ndarray:
     return rotations @ basis.T * signs[:, None] @ basis
 
 
@@ -32,13 +44,39 @@ def smooth_signs(hops: np.ndarray, rotations: np.ndarray, length: int) -> np.nda
     covariance = (spectra @ np.cos(np.pi * np.outer(grid, np.arange(ORDER + 1))))[:, lags]
     covariance += 1e-9 * covariance[:, :1, :1] * np.eye(ORDER + 1)
     filters = np.linalg.solve(covariance, np.eye(ORDER + 1)[-1])
-    form = sign_form(samples, filters / np.sqrt(filters[:, -1:]), n_keys, length)
-    return flipped(rotations, best_signs(form, n_keys))
+    form = sign_form(samples, cosines(size), filters / np.sqrt(filters[:, -1:]), n_keys, length)
+    return flipped(rotations, cosines(size), best_signs(form, n_keys))
 
 
-def sign_form(samples: np.ndarray, filters: np.ndarray, n_keys: int, length: int) -> np.ndarray:
-    """The residual energy as a quadratic form in the N × S signs of the cosines."""
-    basis = cosines(samples.shape[2])
+def matched_signs(hops: np.ndarray, rotations: np.ndarray, length: int) -> np.ndarray:
+    """Sign the cosines so that, frame by frame, all classes show the same correlations.
+
+    This needs no filters, which a mixture of signs would bias. A fault that all share remains.
+    """
+    n_keys, size = rotations.shape[:2]
+    samples = turn(hops, rotations)
+    basis = principal_cosines(samples)
+    parts = samples @ basis.T
+    parts /= np.sqrt(np.square(parts).mean(1, keepdims=True)) + 1e-100
+    pairs = np.concatenate([parts[:, :length], parts[:, 1 : length + 1]], 2)
+    pairs = by_class(pairs, n_keys).reshape(n_keys, len(hops), -1, 2 * size)
+    moments = pairs[..., :size].mT @ pairs  # (N, F, S, 2 S): with its own hop and the next
+    signs = np.ones((n_keys, size))
+    for k in [*range(size - 1, -1, -1)] * 2 if size > 1 else []:
+        own = moments[:, :, k, :size] * signs[:, None]
+        after = moments[:, :, k, size:] * np.roll(signs, -1, 0)[:, None]
+        before = np.roll(moments[..., size + k] * signs[:, None], 1, 0)
+        features = np.delete(np.stack([own, after, before], 1), k, 3).reshape(n_keys, -1)
+        features /= np.linalg.norm(features, axis=1, keepdims=True) + 1e-100
+        common = np.copysign(1, np.linalg.eigh(features @ features.T)[1][:, -1])
+        signs[:, k] = common * np.copysign(1, common.sum())
+    return flipped(rotations, basis, signs)
+
+
+def sign_form(
+    samples: np.ndarray, basis: np.ndarray, filters: np.ndarray, n_keys: int, length: int
+) -> np.ndarray:
+    """The residual energy as a quadratic form in the N × S signs of the basis vectors."""
     jacobian, columns = derivatives(
         samples, filters, basis[..., None] * basis[:, None], n_keys, length
     )
