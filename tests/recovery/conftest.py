@@ -13,10 +13,12 @@ def speech():
         for index in range(int(seconds * 10)):
             poles = 0.95 * np.exp(1j * rng.uniform([0.1, 0.4, 0.9], [0.3, 0.8, 1.6]))
             source = 0.05 * rng.standard_normal(1600)
-            source[:: rng.integers(70, 160)] += 1
+            pulses = np.cumsum(rng.integers(70, 160) + rng.integers(-4, 5, 30))
+            source[pulses[pulses < 1600]] += 1
             part = lfilter([1], np.poly([*poles, *poles.conj(), 0.5]).real, source)
             parts.append(part / part.std() * (15 if index % 5 == 2 else rng.uniform(500, 3000)))
-        return (np.rint(np.concatenate(parts)) / 32768).astype(np.float32)
+        samples = np.concatenate(parts)
+        return (np.rint(samples + rng.normal(0, 3, len(samples))) / 32768).astype(np.float32)
 
     return make
 

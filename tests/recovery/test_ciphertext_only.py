@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -69,6 +70,13 @@ def test_dithered_audio_comes_back_approximately(speech, snr, n_keys, stride):
     assert snr(plain, result.waveforms[0]) > 30
 
 
+def test_upsampled_telephone_speech_comes_back(speech, snr):
+    plain = soxr.resample(speech(), 8000, 16000)
+    result = recover(encrypt(plain, key_for(3)).blocks)
+    assert result.confidence > 0.7
+    assert snr(plain, result.waveforms[0]) > 40
+
+
 def test_a_ciphertext_stored_in_16_bits_comes_back(speech, snr):
     plain = speech(3)
     blocks = encrypt(plain, key_for(6)).blocks
@@ -79,12 +87,12 @@ def test_a_ciphertext_stored_in_16_bits_comes_back(speech, snr):
 
 def test_noise_in_the_ciphertext_hurts_the_attacker_no_more_than_the_key_holder(speech, snr):
     plain = speech(3)
-    blocks, confidences = encrypt(plain, key_for(3)).blocks, []
+    blocks = encrypt(plain, key_for(3)).blocks
     for level in (30, 10):
         result = recover(with_noise(blocks, level))
-        assert snr(plain, result.waveforms[0]) > level
-        confidences.append(result.confidence)
-    assert confidences[0] > confidences[1]
+        achieved = snr(plain, result.waveforms[0])
+        assert achieved > level
+        assert 0 < result.confidence < (achieved + 3) / 40
 
 
 def test_samples_on_the_grid_in_a_doubtful_order_are_not_called_exact(speech):
@@ -122,6 +130,7 @@ def test_hopeless_signals_fail_with_their_cause(speech, stride):
         (encrypt(noise, key).blocks, "no speech"),
         (noise, "share no samples" if stride == 5 else "no speech"),
         (with_noise(blocks, -15), "nois"),
+        (encrypt(np.sin(np.arange(9000) / 9), key).blocks, "steady"),
         (blocks * np.nan, "NaN"),
     ]:
         result = recover(signal, 10, stride)

@@ -1,3 +1,6 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import soundfile
@@ -45,9 +48,11 @@ def test_a_16_bit_copy_without_the_header_is_recovered(key, run_cli, snr):
 
 def test_the_server_needs_only_the_kernels(key, run_cli, monkeypatch):
     kernel = np.random.default_rng(1).standard_normal((10, 32))
-    module = "leakbench.speech.models.encryption"
-    monkeypatch.setattr(f"{module}.stored_kernels", lambda folder: key.matrices.mT @ kernel)
-    monkeypatch.setattr(f"{module}.public_kernel", lambda name, trusted: kernel)
+    models = SimpleNamespace(
+        stored_kernels=lambda folder: key.matrices.mT @ kernel,
+        public_kernel=lambda name, trusted: kernel,
+    )
+    monkeypatch.setitem(sys.modules, "leakbench.speech.models.encryption", models)
     options = ("--server", "model", "--model", "public")
     assert run_cli("recover", "secret", "out", "--save-key", "k", *options).code == 0
     np.testing.assert_allclose(load_key("k").matrices, key.matrices, atol=1e-4)

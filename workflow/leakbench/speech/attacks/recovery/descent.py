@@ -8,7 +8,7 @@ import numpy as np
 from leakbench.speech.attacks.procrustes import polar
 from leakbench.speech.attacks.recovery.excerpts import by_class, energy, levelled, turn
 from leakbench.speech.attacks.recovery.linearised import derivatives, solve_ring
-from leakbench.speech.attacks.recovery.prediction import Prediction, predict
+from leakbench.speech.attacks.recovery.prediction import Prediction, predict_hops
 from leakbench.speech.attacks.recovery.signs import (
     best_signs,
     cosines,
@@ -21,11 +21,6 @@ from leakbench.speech.attacks.recovery.signs import (
 )
 
 _ROUNDS, _STEPS = 6, 8
-
-
-def predict_hops(hops: np.ndarray, rotations: np.ndarray, length: int) -> Prediction:
-    """Predict the last `length` hops of (F, W, S) frames, once they are rotated."""
-    return predict(turn(hops, rotations).reshape(len(hops), -1), length * hops.shape[2])
 
 
 def first_guesses(rows: np.ndarray, n_keys: int) -> Iterator[np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 ORDER = 15  # of linear prediction, in samples
 FRAME = 320  # samples over which speech is taken as stationary
 _MOST_FRAMES = 1500
+TOO_SIMPLE = "The signal is too steady to be speech, like a tone, which many keys would explain."
 TOO_LITTLE = "There is too little sound. Give more, or pool recordings that share a key."
 
 

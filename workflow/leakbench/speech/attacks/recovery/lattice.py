@@ -7,6 +7,7 @@ from leakbench.speech.attacks.recovery.excerpts import energy
 
 _ROUNDS = 150
 _MOST_POOL = 600
+_ROUNDING = 2e-13  # the share of its energy that float32 leaves in a hop, with room to spare
 
 
 def lattice_axes(hops: np.ndarray) -> np.ndarray | None:
@@ -23,7 +24,8 @@ def lattice_axes(hops: np.ndarray) -> np.ndarray | None:
         pool = min(growth * (8 + size * size), _MOST_POOL, count - 1)
         # Differences cancel the offset that the client's normalisation adds.
         vectors = np.stack([_differences(quiet[r], pool, zero) for r in todo])
-        found, cubic = _fit_axes(_sieve(vectors, zero), zero)
+        rounding = _ROUNDING * (energy(vectors) + energy(quiet[todo, :1]))
+        found, cubic = _fit_axes(_sieve(vectors, rounding, zero), zero)
         axes[todo[cubic]] = found[cubic]
         todo = todo[~cubic]
         if not len(todo):
@@ -41,18 +43,19 @@ def _differences(quiet: np.ndarray, pool: int, zero: float) -> np.ndarray:
     return np.concatenate([steps, np.zeros((pool - len(steps), quiet.shape[1]))])
 
 
-def _sieve(vectors: np.ndarray, zero: float) -> list[np.ndarray]:
+def _sieve(vectors: np.ndarray, rounding: np.ndarray, zero: float) -> list[np.ndarray]:
     """Shorten (N, P, S) vectors by multiples of shorter ones. Returns every stage, shortest first.
 
-    No step changes the lattice that they generate. Vectors that vanish move to the end.
+    No step changes the lattice that they generate. Vectors that vanish, or sink into the (N, P)
+    rounding errors that they have gathered, become zero and move to the end.
     """
     size, classes = vectors.shape[2], np.arange(len(vectors))[:, None]
     stages = []
     for _ in range(_ROUNDS):
         power = energy(vectors)
-        power[power < zero] = np.inf
+        power[power < zero + rounding] = np.inf
         order = np.argsort(power)[:, : max(np.isfinite(power).sum(1).max(), size)]
-        power = power[classes, order]
+        power, rounding = power[classes, order], rounding[classes, order]
         vectors = vectors[classes, order] * np.isfinite(power)[..., None]
         stages.append(vectors)
         inner = vectors @ vectors.mT
@@ -65,6 +68,7 @@ def _sieve(vectors: np.ndarray, zero: float) -> list[np.ndarray]:
         if not step.any():
             break
         vectors = vectors - step * vectors[classes, partner[..., 0]]
+        rounding = rounding + np.square(step[..., 0]) * rounding[classes, partner[..., 0]]
     return stages[::-1]
 
 

@@ -1,11 +1,13 @@
 """The order and signs of the lattice axes: in speech, each sample is closest to its neighbours."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from leakbench.speech.attacks.recovery.excerpts import by_class, energy, spread, turn
 from leakbench.speech.attacks.recovery.linearised import derivatives
-from leakbench.speech.attacks.recovery.prediction import Prediction
+from leakbench.speech.attacks.recovery.prediction import Prediction, predict_hops
 
 _SIGNS = np.array([1, -1], np.float32)
 
@@ -38,21 +40,49 @@ def nearest_order(axes: np.ndarray, rotations: np.ndarray) -> np.ndarray:
     return axes @ chosen
 
 
+def repair_order(hops: np.ndarray, axes: np.ndarray, length: int) -> np.ndarray:
+    """Reverse or negate runs of axes, one at a time, while that makes prediction easier."""
+    n_keys, size = axes.shape[:2]
+    changes, fit = _changes(size, size), predict_hops(hops, axes, length)
+    for _ in range(n_keys + size):
+        losses = _losses(turn(hops, axes), fit, changes, n_keys)
+        r, change = np.unravel_index(losses.argmin(), losses.shape)
+        trial = axes.copy()
+        trial[r] += axes[r] @ changes[change]
+        after = predict_hops(hops, trial, length)
+        if after.cost > fit.cost - 1e-9:
+            break
+        axes, fit = trial, after
+    return axes
+
+
 def order_margin(samples: np.ndarray, fit: Prediction, n_keys: int) -> float:
     """Twice the log likelihood lost by the mildest change of order or sign in (F, W, S) samples."""
     size = samples.shape[2]
-    identity = np.eye(size)
-    swaps = [-np.outer(step, step) for step in np.diff(identity, axis=0)]
-    flips = [-2 * np.outer(axis, axis) for axis in identity]
-    changes = np.array(swaps + flips)
-    length = fit.residual.shape[1] // size
-    jacobian, columns = derivatives(samples, fit.filters, changes, n_keys, length)
-    residual = by_class(fit.residual.reshape(len(samples), length, size), n_keys)
-    terms = 2 * residual.reshape(n_keys, 1, -1).astype(np.float32) @ jacobian
-    terms += np.einsum("rtg,rtg->rg", jacobian, jacobian)[:, None]
     # The filters were fitted to this very order, which flatters it even in white noise.
     flattery = 8 * fit.filters.size / (n_keys * size)
-    return float(np.bincount(columns.ravel(), terms.ravel()).min() - flattery)
+    return float(_losses(samples, fit, _changes(size, 2), n_keys).min() - flattery)
+
+
+def _changes(size: int, longest: int) -> np.ndarray:
+    """(G, S, S) additions to the identity that reverse a run of axes, or negate a shorter one."""
+    identity, changes = np.eye(size), []
+    for start, stop in combinations(range(size + 1), 2):
+        run = identity[start:stop]
+        if len(run) < max(longest, 2):
+            changes.append(-2 * run.T @ run)
+        if 1 < len(run) <= longest:
+            changes.append(run.T @ (run[::-1] - run))
+    return np.array(changes)
+
+
+def _losses(samples: np.ndarray, fit: Prediction, changes: np.ndarray, n_keys: int) -> np.ndarray:
+    """(N, G) growth of the residual energy if one class takes one change."""
+    residual = fit.residual.reshape(len(samples), -1, samples.shape[2])
+    jacobian, columns = derivatives(samples, fit.filters, changes, n_keys, residual.shape[1])
+    terms = 2 * by_class(residual, n_keys).reshape(n_keys, 1, -1).astype(np.float32) @ jacobian
+    terms += np.einsum("rtg,rtg->rg", jacobian, jacobian)[:, None]
+    return np.bincount(columns.ravel(), terms.ravel()).reshape(n_keys, -1)
 
 
 def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:

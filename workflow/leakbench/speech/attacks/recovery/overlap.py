@@ -17,7 +17,7 @@ def hop_bases(frames: np.ndarray, n_keys: int, stride: int, noisy: bool) -> np.n
     if stride == size:
         return np.tile(np.eye(size), (n_keys, 1, 1))
     if not noisy:
-        frames = frames[spread(len(frames), max(40, 4 * size))]
+        frames = frames[spread(len(frames), 40 * size * n_keys // frames.shape[1] + 40)]
     pairs = by_class(np.concatenate([frames[:, :-1], frames[:, 1:]], 2), n_keys)
     if not noisy:  # rounding errors grow with the level, and added noise does not
         pairs = levelled(pairs)

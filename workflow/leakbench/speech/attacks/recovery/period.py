@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from leakbench.speech.attacks.recovery.excerpts import energy, levelled, spread
+from leakbench.speech.attacks.recovery.excerpts import Hopeless, energy, levelled, spread
 
 _NULL = 1e-12  # share of the energy that float32 rounding can leave in a null space
 
@@ -11,13 +11,19 @@ _NULL = 1e-12  # share of the energy that float32 rounding can leave in a null s
 def exact_period(pairs: np.ndarray, positions: np.ndarray, stride: int, most: int) -> int | None:
     """The first period at which (P, 2M) block pairs have a null space of M − S dimensions."""
     size = pairs.shape[1] // 2
+    shared = 0
     for n in range(1, most + 1 if stride < size else 0):
         members = np.flatnonzero(positions % n == 0)
         if len(members) < size + stride + 2:
             break
         rows = levelled(pairs[members[spread(len(members), 16 * size)]])
-        if np.linalg.eigvalsh(rows.T @ rows)[-size - stride - 1] < _NULL * len(rows):
+        nulls = int(np.sum(np.linalg.eigvalsh(rows.T @ rows) < _NULL * len(rows)))
+        if nulls >= size - stride:
             return n
+        if len(rows) >= 4 * size:
+            shared = max(shared, nulls)
+    if shared:
+        raise Hopeless(f"Neighbouring blocks share {shared} samples. Try stride {size - shared}.")
     return None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from leakbench.speech.attacks.recovery.excerpts import ORDER
+from leakbench.speech.attacks.recovery.excerpts import ORDER, turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +41,8 @@ def predict(samples: np.ndarray, length: int) -> Prediction:
     filters = np.linalg.solve(covariance + ridge[:, None, None] * identity, identity[-1])
     filters /= np.sqrt(filters[:, -1:])
     return Prediction(filters, (filters[:, None] @ lagged)[:, 0])
+
+
+def predict_hops(hops: np.ndarray, rotations: np.ndarray, length: int) -> Prediction:
+    """Predict the last `length` hops of (F, W, S) frames, once they are rotated."""
+    return predict(turn(hops, rotations).reshape(len(hops), -1), length * hops.shape[2])

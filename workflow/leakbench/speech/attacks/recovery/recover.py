@@ -10,6 +10,7 @@ from leakbench.speech.attacks.procrustes import is_normalised
 from leakbench.speech.attacks.recovery import pcm, period
 from leakbench.speech.attacks.recovery.excerpts import (
     TOO_LITTLE,
+    TOO_SIMPLE,
     Hopeless,
     as_blocks,
     block_pairs,
@@ -50,6 +51,8 @@ def recover(
         return _conclude(blocks, estimate, stride)
     except Hopeless as cause:
         return Recovery([], None, "failed", 0.0, str(cause))
+    except np.linalg.LinAlgError:
+        return Recovery([], None, "failed", 0.0, TOO_SIMPLE)
 
 
 def _count_keys(blocks: list[np.ndarray], stride: int, max_keys: int) -> tuple[int, bool]:

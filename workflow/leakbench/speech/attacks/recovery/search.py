@@ -9,6 +9,7 @@ import numpy as np
 from leakbench.speech.attacks.recovery import descent, order, overlap
 from leakbench.speech.attacks.recovery.excerpts import (
     TOO_LITTLE,
+    TOO_SIMPLE,
     Hopeless,
     by_class,
     context,
@@ -17,14 +18,20 @@ from leakbench.speech.attacks.recovery.excerpts import (
     turn,
 )
 from leakbench.speech.attacks.recovery.lattice import lattice_axes
-from leakbench.speech.attacks.recovery.prediction import Prediction
+from leakbench.speech.attacks.recovery.prediction import Prediction, predict_hops
 from leakbench.speech.attacks.recovery.signs import smooth_signs
 
 _TRIES, _NOISY_TRIES = 12, 3
-_FAINT_NOISE, _WRONG_KEY, _HEAVY_NOISE, _MOST_DOUBT = 1e-6, 0.1, 0.6, 0.15  # shares of the energy
-_LEAST_GAIN = 1.0  # dB of prediction gain; white noise gives 0.2, speech 10 to 30
+# Shares of the energy:
+_FAINT_NOISE = 1e-5
+_CLOSE_OVERLAP = 3e-3
+_WRONG_KEY = 0.1  # disagreement between blocks, if it grows with the signal
+_HEAVY_NOISE = 0.6
+_MOST_DOUBT = 0.15
+# Prediction gains in dB. White noise gives 0.2, and wide-band speech 10 to 30.
+_LEAST_GAIN, _CLEAR_GAIN = 1.0, 25.0
 _MOST_RHYTHM = 4.0
-_LEAST_MARGIN = 30.0
+_LEAST_MARGIN = 30.0  # twice the log likelihood by which an exact order beats its neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +65,12 @@ def search(
     fit, gain = _require_speech(hops[some], rotations, length, _LEAST_GAIN)
     # Averaging leaves a rhythm of its own in the noise, unless all samples have as many copies.
     rhythm = 0.0 if noise > _FAINT_NOISE and size % stride else fit.rhythm(n_keys * stride)
+    # In band-limited audio the residual is so small that a harmless error dominates it.
+    rhythm *= min(10 ** ((_CLEAR_GAIN - gain) / 10), 1)
     doubt = 0.0 if on_grid else descent.uncertainty(hops[some], rotations, length)
-    if doubt * max(rhythm, 1) ** 2 > _MOST_DOUBT or (rhythm > _MOST_RHYTHM and not on_grid):
+    # A rhythm means a wrong N or S, unless the grid or a close overlap proves them.
+    suspect = 1.0 if on_grid or (noisy and noise < _CLOSE_OVERLAP) else max(rhythm, 1)
+    if suspect > _MOST_RHYTHM or doubt * suspect**2 > _MOST_DOUBT:
         raise Hopeless(
             "No key turns this into one steady waveform. Check the block size and stride, "
             "or give more speech for this many matrices."
@@ -74,7 +85,7 @@ def _require_speech(
     hops: np.ndarray, rotations: np.ndarray, length: int, least: float
 ) -> tuple[Prediction, float]:
     """The linear prediction of the rotated hops, and its gain in dB."""
-    fit = descent.predict_hops(hops, rotations, length)
+    fit = predict_hops(hops, rotations, length)
     variance = turn(hops, rotations).var((1, 2)) + 1e-100
     gain = float(10 / np.log(10) * (np.log(variance).mean() - fit.cost))
     if gain < least:
@@ -82,6 +93,8 @@ def _require_speech(
             "No key turns this into anything more predictable than noise. It holds no speech, "
             "the noise is too heavy, or the key has more matrices than were tried."
         )
+    if gain > _CLEAR_GAIN and np.ptp(np.log(variance)) < 0.3:
+        raise Hopeless(TOO_SIMPLE)
     return fit, gain
 
 
@@ -109,20 +122,28 @@ def _order_axes(
 ) -> tuple[np.ndarray, bool]:
     """The lattice axes in time order, and whether that order is beyond dispute."""
     n_keys, period = len(axes), axes[:, 0].size
-    ordered = order.order_axes(hops[spread(len(hops), 40 * n_keys)], axes)
-    fit = descent.predict_hops(hops[some], ordered, length)
-    if fit.rhythm(period) > 1:
-        guesses = chain([ordered], _guesses(hops, some, n_keys, length))
-        free = descent.most_predictable(hops[some], guesses, length, _TRIES)
-        options = [ordered, order.nearest_order(axes, free), free]
-        fits = [descent.predict_hops(hops[some], option, length) for option in options]
-        best = int(fits[1].cost < fits[0].cost)
-        ordered, fit = options[best], fits[best]
+    loud = hops[some]
+
+    def settled(option: np.ndarray) -> bool:
+        fit = predict_hops(loud, option, length)
+        if order.order_margin(turn(loud, option), fit, n_keys) < _LEAST_MARGIN:
+            return False
         # A recording may have a rhythm of its own. Free rotations then explain it no better.
         overfit = 2 * (axes.shape[1] - 1) * period / fit.residual.size + 0.02
-        if fit.cost > fits[2].cost + overfit:
-            return free, False
-    return ordered, order.order_margin(turn(hops[some], ordered), fit, n_keys) > _LEAST_MARGIN
+        return (
+            fit.rhythm(period) < 1
+            or cost(descent.descend(loud, option, length)) > fit.cost - overfit
+        )
+
+    def cost(option: np.ndarray) -> float:
+        return predict_hops(loud, option, length).cost
+
+    ordered = order.order_axes(hops[spread(len(hops), 40 * n_keys)], axes)
+    if settled(ordered) or settled(ordered := order.repair_order(loud, ordered, length)):
+        return ordered, True
+    free = descent.most_predictable(loud, _guesses(hops, some, n_keys, length), length, _TRIES)
+    nearest = order.repair_order(loud, order.nearest_order(axes, free), length)
+    return (nearest, True) if settled(nearest) else (min(ordered, nearest, free, key=cost), False)
 
 
 def _through_noise(
@@ -135,7 +156,7 @@ def _through_noise(
     """
     stride = hops.shape[2]
     rotations = next(_guesses(hops, some, n_keys, length))
-    for done in range(3):
+    for done in range(4):
         if done:
             rotations = descent.descend(hops[some], rotations, length)
         samples = turn(hops, rotations).reshape(len(hops), -1)
@@ -149,7 +170,7 @@ def _through_noise(
                 "Neighbouring blocks share no samples. This is not a ciphertext with this block "
                 "size and stride, or it is too short or too noisy for its number of matrices."
             )
-        if noise < _FAINT_NOISE:
+        if done and predict_hops(hops[some], rotations, length).rhythm(n_keys * stride) < 1:
             break
     guesses = chain([rotations], _guesses(hops, some, n_keys, length))
     tries = _TRIES if noise < _FAINT_NOISE else _NOISY_TRIES

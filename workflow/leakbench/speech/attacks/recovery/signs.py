@@ -94,7 +94,7 @@ def shared_signs(n_keys: int, size: int) -> list[np.ndarray]:
 
 def best_signs(form: np.ndarray, n_keys: int) -> np.ndarray:
     """(N, S) signs s with a low sᵀ form s: the better of two starts, each improved by flips."""
-    scale = np.sqrt(form.diagonal() + 1e-300)
+    scale = np.sqrt(np.abs(form.diagonal()) + 1e-100)
     relaxed = eigh(form / np.outer(scale, scale), subset_by_index=(0, 0))[1][:, 0]
     starts = np.ones(len(form)), np.copysign(1, relaxed)
     options = [_flip_runs(form, start.reshape(n_keys, -1)) for start in starts]
