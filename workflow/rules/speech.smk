@@ -32,23 +32,6 @@ rule encrypt:
         WORK
 
 
-rule features:
-    """Store the plain model's features of the training speech."""
-    input:
-        parents("features"),
-    output:
-        folder("features"),
-    log:
-        log_file("features"),
-    threads: 1
-    resources:
-        **needs(memory=2500, minutes=240, gpu=True),
-    params:
-        **ORDER,
-    shell:
-        WORK
-
-
 rule train_verifier:
     """Fit a speaker back end, on plain or protected speech."""
     input:

@@ -11,7 +11,10 @@ from leakbench.study.project import PROJECT, config_file
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--config", default="demo", metavar="NAME|FILE", help="demo (default), mini, paper or a YAML file"
+        "--config",
+        default="demo",
+        metavar="NAME|FILE",
+        help="demo (default), mini, paper or a YAML file",
     )
     parser.add_argument(
         "--directory", type=Path, default=Path(), metavar="DIR", help="where data/ and reports/ go"
@@ -29,7 +32,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--profile", default="local", help="local (default), slurm or a folder")
     parser.set_defaults(run=run, passed_on=[])
 
-    parser = commands.add_parser("check", help="list every fault of a configuration and its corpora")
+    parser = commands.add_parser(
+        "check", help="list every fault of a configuration and its corpora"
+    )
     parser.add_argument("file", nargs="?", metavar="NAME|FILE", help="the same as --config")
     add_study_options(parser)
     parser.set_defaults(run=check)
@@ -43,7 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
     shipped = PROJECT / "workflow/profiles" / arguments.profile
     profile = shipped if shipped.is_dir() else arguments.profile
     arguments.directory.mkdir(parents=True, exist_ok=True)
-    options = {"snakefile": PROJECT / "Snakefile", "configfile": file, "directory": arguments.directory.absolute()}
+    options = {
+        "snakefile": PROJECT / "Snakefile",
+        "configfile": file,
+        "directory": arguments.directory.absolute(),
+    }
     command = [sys.executable, "-m", "snakemake", *(f"--{k}={v}" for k, v in options.items())]
     environment = {k: v for k, v in os.environ.items() if k != "SNAKEMAKE_PROFILE"}
     os.execve(sys.executable, [*command, f"--profile={profile}", *arguments.passed_on], environment)

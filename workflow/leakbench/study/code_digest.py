@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import symtable
 import sys
 from functools import cache
 from pathlib import Path
@@ -12,9 +13,14 @@ PACKAGE_PARENT = Path(__file__).parents[2]
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
-def source_file(reference: str) -> Path:
-    """Find "package.module:name" or "path/to/file.py:name" without importing it."""
-    return _locate(reference)[0]
+def check_reference(reference: str) -> None:
+    """Refuse "package.module:name" or "file.py:name" if there is no such thing. Nothing is run."""
+    file, name = _locate(reference)[0], reference.rpartition(":")[2]
+    _parse(file)
+    if not symtable.symtable(file.read_text("utf-8-sig"), file.name, "exec").get_identifiers() & {
+        name
+    }:
+        raise InputError(f"{file} defines no {name!r}. Check the name after the colon.")
 
 
 def _locate(reference: str) -> tuple[Path, Path]:

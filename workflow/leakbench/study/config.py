@@ -43,7 +43,9 @@ class _Loader(yaml.SafeLoader):
         names = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
             if key.value in names[:index]:
-                raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is set twice", key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    None, None, f"`{key.value}` is set twice", key.start_mark
+                )
         return super().construct_mapping(node, deep)
 
 
@@ -87,14 +89,20 @@ def _layers(file: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
     if file in seen:
         raise InputError(f"{file} extends itself. Remove one `extends`.")
     content = _read(file)
-    if (half := file.parent / "templates" / file.name).is_file() and file.parent == PROJECT / "config":
+    if (
+        half := file.parent / "templates" / file.name
+    ).is_file() and file.parent == PROJECT / "config":
         content["templates"] = _read(half)
     parent = content.pop("extends", "demo")
     if parent is None:
         return content
-    base = _layers(config_file(parent if parent in NAMED else file.parent / str(parent)), (*seen, file))
+    base = _layers(
+        config_file(parent if parent in NAMED else file.parent / str(parent)), (*seen, file)
+    )
     # What a study says about itself does not hold for one that changes it.
-    return _merged({k: v for k, v in base.items() if k not in ("description", "paper_scale", "name")}, content)
+    return _merged(
+        {k: v for k, v in base.items() if k not in ("description", "paper_scale", "name")}, content
+    )
 
 
 def _explain(error: Any) -> str:

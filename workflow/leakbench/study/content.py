@@ -35,4 +35,6 @@ def value_hash(value: object) -> str:
 def folder_hash(folder: Path) -> str:
     files = [f for f in folder.rglob("*") if f.is_file()]
     visible = [f for f in files if not any(p.startswith(".") for p in f.relative_to(folder).parts)]
-    return value_hash({f.relative_to(folder).as_posix(): h for f, h in file_hashes(visible).items()})
+    return value_hash(
+        {f.relative_to(folder).as_posix(): h for f, h in file_hashes(visible).items()}
+    )

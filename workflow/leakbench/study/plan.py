@@ -69,7 +69,9 @@ def _portable(value: Any) -> Any:
 
 def plan_study(config: Config) -> Study:
     speech = plan_speech(config.speech, config.seed) if config.speech else SpeechPlan()
-    templates = plan_templates(config.templates, config.seed, speech.embeddings) if config.templates else []
+    templates = (
+        plan_templates(config.templates, config.seed, speech.embeddings) if config.templates else []
+    )
     results = [*speech.results, *templates]
     study = {
         "name": config.name,

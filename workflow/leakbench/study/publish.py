@@ -19,8 +19,14 @@ def publish(report: Path, stamp: Path) -> None:
     if report.is_relative_to("data/private") and target.name not in NAMED:
         (target / ".gitignore").write_text("*\n")
     ignored = shutil.ignore_patterns(".*", "job.json")
-    shutil.copytree(report, target, ignore=ignored, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    copied = (f.relative_to(report) for f in report.rglob("*") if (target / f.relative_to(report)).is_file())
+    shutil.copytree(
+        report, target, ignore=ignored, dirs_exist_ok=True, copy_function=shutil.copyfile
+    )
+    copied = (
+        f.relative_to(report)
+        for f in report.rglob("*")
+        if (target / f.relative_to(report)).is_file()
+    )
     stamp.write_text("".join(f"{name.as_posix()}\n" for name in sorted(copied)))
     print(f"The report is {(target / 'report.html').resolve()}")
 

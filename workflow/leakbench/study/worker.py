@@ -13,7 +13,16 @@ from filelock import FileLock
 from leakbench import plugins
 from leakbench.errors import InputError
 
-LIBRARIES = ("leakbench", "numpy", "scipy", "sklearn", "torch", "transformers", "speechbrain", "jiwer")
+LIBRARIES = (
+    "leakbench",
+    "numpy",
+    "scipy",
+    "sklearn",
+    "torch",
+    "transformers",
+    "speechbrain",
+    "jiwer",
+)
 WORK = Path("data/.work")
 
 

@@ -1,0 +1,39 @@
+# The default study: every rule, in minutes. README.md in this folder explains each key.
+extends: null
+description: >-
+  A demonstration. The voices are synthetic and few, and the attackers barely train, so these
+  figures show that the workflow runs and say little about real speech.
+seed: 0
+
+speech:
+  recogniser:
+    model: facebook/wav2vec2-base-960h
+    revision: 22aad52d435eb6dbaf354bdad9b0da84ce7d6156
+  evaluation: {path: ../workflow/resources/demo-corpus/test, redistributable: true}
+  training:
+    - {path: ../workflow/resources/demo-corpus/train, redistributable: true}
+  n_keys: [1, 3]
+  equivalence_utterances: 2
+  attacks:
+    ignorant:
+      function: leakbench.speech.attacks.ignorant:adjust_time_scale
+      threat: ignorant
+      schemes: [all]
+    ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
+    key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
+    known-plaintext:
+      function: leakbench.speech.attacks.insiders:known_plaintext
+      threat: known-plaintext
+    server: {function: "leakbench.speech.attacks.insiders:server", threat: server}
+  shared_key: [ignorant, semi-informed, key-recovery]
+  verifier:
+    enrolment_count: 2
+  semi_informed:
+    steps: 20
+  validation: {speakers: 2, utterances: 4, checks: 2}
+  sweep:
+    utterances: 3
+    n_keys: [1, 9, 64]
+    seconds: [0.5, 2]
+    noise_snr_db: [40, 10]
+    plain_noise_snr_db: [10]

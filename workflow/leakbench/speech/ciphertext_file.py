@@ -1,0 +1,106 @@
+"""A ciphertext on disk: a float32 WAV of the blocks end to end, with a header in its comment."""
+
+import hmac
+import json
+import secrets
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from leakbench.audio import CIPHERTEXT_MARK, read_audio, read_frames, write_audio
+from leakbench.errors import InputError
+from leakbench.speech.cipher import Ciphertext, block_count, decrypt, encrypt
+from leakbench.speech.keys import Key
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    version: int
+    block_size: int
+    stride: int
+    length: int
+    offset: float
+    scale: float
+    crc: int  # of the samples, so that an editor's resampling or clipping is noticed
+    salt: str  # fresh for each file, so that headers do not show which files share a key
+    check: str
+
+    def made_with(self, fingerprint: str) -> bool:
+        return hmac.compare_digest(self.check, _key_check(fingerprint, self.salt))
+
+
+def _key_check(fingerprint: str, salt: str) -> str:
+    return hmac.new(fingerprint.encode(), salt.encode(), "sha256").hexdigest()[:32]
+
+
+def _crc(samples: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(samples, "<f4").data)
+
+
+def save_ciphertext(
+    ciphertext: Ciphertext, key: Key, path: str | Path, salt: str | None = None
+) -> None:
+    salt = salt or secrets.token_hex(16)
+    shape = (key.block_size, key.stride, ciphertext.length, ciphertext.offset, ciphertext.scale)
+    header = Header(
+        VERSION, *shape, _crc(ciphertext.blocks), salt, _key_check(key.fingerprint, salt)
+    )
+    comment = f"{CIPHERTEXT_MARK} {json.dumps(asdict(header))}"
+    write_audio(path, ciphertext.blocks.ravel(), key.sample_rate, comment)
+
+
+def load_ciphertext(path: str | Path) -> tuple[Ciphertext, Header]:
+    frames, _, comment = read_frames(path)
+    if not comment.startswith(CIPHERTEXT_MARK):
+        raise InputError(
+            f"{path} is not a leakbench ciphertext: it is plain audio, or an editor dropped its "
+            "header. Use the file that `leakbench encrypt` wrote."
+        )
+    damaged = InputError(
+        f"{path} was damaged or converted after encryption. Use the file that `leakbench encrypt` wrote."
+    )
+    try:
+        fields = json.loads(comment.removeprefix(CIPHERTEXT_MARK))
+        header = Header(**fields) if fields["version"] == VERSION else None
+        if header is not None:
+            count = block_count(header.length, header.block_size, header.stride)
+            blocks = frames.reshape(count, header.block_size)
+    except (ValueError, KeyError, TypeError, ZeroDivisionError):
+        raise damaged from None
+    if header is None:
+        raise InputError(f"{path} has ciphertext format {fields['version']}. Upgrade leakbench.")
+    if _crc(blocks) != header.crc:
+        raise damaged
+    return Ciphertext(blocks, header.stride, header.length, header.offset, header.scale), header
+
+
+def encrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
+    """Mix down, resample for the key's model, and encrypt."""
+    if key.estimated:
+        raise InputError(
+            "This key was recovered by an attack. It opens files, but cannot make them."
+        )
+    waveform = read_audio(source, rate=key.sample_rate)
+    if len(waveform) < key.block_size:
+        raise InputError(
+            f"{source} is too short: {len(waveform)} samples, and one block needs {key.block_size}."
+        )
+    save_ciphertext(encrypt(waveform, key), key, target)
+
+
+def decrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
+    ciphertext, header = load_ciphertext(source)
+    if key.estimated:  # never equal to the last bit, so the header's check cannot confirm it
+        from leakbench.speech.attacks.recovery.verify import key_fits
+
+        same_shape = (header.block_size, header.stride) == (key.block_size, key.stride)
+        matches = same_shape and key_fits(ciphertext.whole_blocks, key)
+    else:
+        matches = header.made_with(key.fingerprint)
+    if not matches:
+        raise InputError(f"{source} was encrypted with another key. Give the key that made it.")
+    write_audio(target, decrypt(ciphertext, key), key.sample_rate)

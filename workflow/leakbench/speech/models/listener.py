@@ -1,0 +1,38 @@
+"""A second, independent recogniser, such as Whisper. It is never encrypted or fine-tuned."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+
+from leakbench.audio import SAMPLE_RATE
+from leakbench.speech.models.hardware import choose_hardware
+
+_WINDOW = 30 * SAMPLE_RATE
+_TOKENS_PER_SECOND = (
+    8  # twice fast speech; on noise, Whisper would otherwise repeat itself at length
+)
+
+
+class Listener:
+    def __init__(self, folder: Path, precision: str = "auto") -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.hardware = choose_hardware(precision)
+        self.processor = transformers.AutoProcessor.from_pretrained(folder)
+        model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(folder, weights_only=True)
+        self.model = model.to(self.hardware.device, self.hardware.dtype).eval()
+
+    @torch.inference_mode()
+    def transcribe(self, waveform: np.ndarray) -> str:
+        texts = []
+        level = max(float(np.abs(waveform).max()), 1e-9)
+        for window in np.array_split(waveform / level, -(-len(waveform) // _WINDOW)):
+            inputs = self.processor(window, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+            most = 8 + _TOKENS_PER_SECOND * len(window) // SAMPLE_RATE
+            tokens = self.model.generate(
+                **inputs.to(self.hardware.device, self.hardware.dtype), max_new_tokens=most
+            )
+            texts += self.processor.batch_decode(tokens, skip_special_tokens=True)
+        return " ".join(" ".join(texts).split())

@@ -1,0 +1,94 @@
+"""What the cloud offers: transcripts and speaker scores, from a plain or an encrypted model."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from leakbench.audio import read_audio
+from leakbench.errors import InputError
+from leakbench.speech.cipher import Ciphertext
+from leakbench.speech.ciphertext_file import load_ciphertext
+from leakbench.speech.models.checkpoints import load_model
+from leakbench.speech.models.hardware import on_each_core
+from leakbench.speech.models.inference import Heard, Runner, frame
+from leakbench.speech.models.network import Network
+from leakbench.speech.models.sources import DEFAULT_MODEL
+
+Speech = str | Path | np.ndarray | Ciphertext  # an array is mono, at the model's sample rate
+
+
+class Service:
+    def __init__(
+        self, model: str | Path | Network = DEFAULT_MODEL, precision: str = "auto"
+    ) -> None:
+        self.runner = Runner(model if isinstance(model, Network) else load_model(model), precision)
+        self.network = self.runner.network
+
+    def blocks(self, speech: Speech) -> Tensor:
+        """Read and check one input. Plain audio for an encrypted model is refused, and the reverse."""
+        description, name = self.network.description, "The input"
+        if isinstance(speech, str | Path):
+            name = str(speech)
+            if description.encryption:
+                speech, header = load_ciphertext(speech)
+                if not header.made_with(description.encryption["fingerprint"]):
+                    raise InputError(
+                        f"{name} was encrypted with another key than the model. Use one key for both."
+                    )
+            else:
+                speech = read_audio(speech, rate=description.sample_rate)
+        if isinstance(speech, Ciphertext) != bool(description.encryption):
+            raise InputError("An encrypted model takes ciphertexts, and a plain one plain audio.")
+        length = speech.length if isinstance(speech, Ciphertext) else len(speech)
+        if isinstance(speech, np.ndarray) and (speech.ndim != 1 or not np.isfinite(speech).all()):
+            raise InputError("A waveform must be one-dimensional and finite.")
+        if length < self.network.span:
+            raise InputError(
+                f"{name} is too short: {length} samples, and the model needs {self.network.span}."
+            )
+        return (
+            torch.from_numpy(speech.whole_blocks)
+            if isinstance(speech, Ciphertext)
+            else frame(self.network, speech)
+        )
+
+    def _hear(self, inputs: Iterable[Speech], words: bool) -> Iterator[Heard]:
+        """Cores share windows rather than files, so that one long recording uses them all."""
+        pieces = (
+            (index, blocks, window)
+            for index, blocks in enumerate(map(self.blocks, inputs))
+            for window in self.runner.windows(blocks)
+        )
+        parts = on_each_core(lambda p: (p[0], self.runner.hear_window(p[1], p[2], words)), pieces)
+        for _, group in groupby(parts, lambda part: part[0]):
+            yield self.runner.join([part for _, part in group])
+
+    def transcribe_all(self, inputs: Iterable[Speech]) -> Iterator[str]:
+        if self.network.head is None:
+            raise InputError("This model cannot transcribe: it has no CTC head. Name a recogniser.")
+        return (heard.text or "" for heard in self._hear(inputs, words=True))
+
+    def transcribe(self, speech: Speech) -> str:
+        [text] = self.transcribe_all([speech])
+        return text
+
+    def embed_all(self, inputs: Iterable[Speech]) -> Iterator[np.ndarray]:
+        """Speaker embeddings of unit length."""
+        if not self.network.backends:
+            raise InputError(
+                "This model cannot verify speakers. Name a transformers x-vector checkpoint, or the "
+                "verifier that a study trained (data/<study>/train_verifier/plain-*/verifier)."
+            )
+        vectors = (
+            next(iter(heard.embeddings.values())) for heard in self._hear(inputs, words=False)
+        )
+        return (vector / np.linalg.norm(vector) for vector in vectors)
+
+    def verify(self, first: Speech, second: Speech) -> float:
+        """The cosine score: higher for the same speaker."""
+        a, b = self.embed_all([first, second])
+        return float(a @ b)

@@ -1,0 +1,1 @@
+"""Training speaker back ends and fine-tuning attackers."""

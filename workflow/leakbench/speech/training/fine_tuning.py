@@ -1,0 +1,141 @@
+"""The semi-informed attacker's recipes for a front end and its CTC head."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import ctc_loss, interpolate, l1_loss
+
+from leakbench.audio import SAMPLE_RATE
+from leakbench.corpora.corpus import Utterance
+from leakbench.metrics.wer import normalise, word_errors
+from leakbench.speech.models.inference import Runner, frame
+from leakbench.speech.models.network import Network
+from leakbench.speech.training.examples import Examples
+from leakbench.speech.training.loop import Check, Phase, train
+
+_MOST_SAMPLES = 36 * SAMPLE_RATE  # longer recordings are cut, and so cannot train with CTC
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Feature matching, then CTC. The paper's recipe is CTC alone, on all layers."""
+
+    matching_steps: int
+    ctc_steps: int
+    batch: int
+    layers: int | None  # transformer layers to train and match; None trains all, and the head
+    rate: float
+    ctc_rate: float
+    head_rate: float
+
+
+def _trainable(network: Network, layers: int | None) -> dict[str, Tensor]:
+    def is_trained(name: str) -> bool:
+        if layers is None:
+            return not name.startswith("backends.")
+        if name.startswith("trunk.encoder.layers."):
+            return int(name.split(".")[3]) < layers
+        return name.startswith(("convolutions.", "trunk.feature_projection."))
+
+    return {name: weight for name, weight in network.named_parameters() if is_trained(name)}
+
+
+class _Losses:
+    def __init__(self, student: Network, teacher: Runner, depth: int) -> None:
+        self.student, self.teacher, self.depth = student, teacher, depth
+
+    def states(self, heard: np.ndarray, depth: int) -> list[Tensor]:
+        hardware = self.teacher.hardware
+        heard = np.pad(heard[:_MOST_SAMPLES], (0, max(self.student.span - len(heard), 0)))
+        with hardware.autocast():
+            return self.student.states(
+                frame(self.student, heard).to(hardware.device), depth, hardware.dtype
+            )
+
+    def matching(self, states: list[Tensor], recording: np.ndarray) -> Tensor:
+        """The distance to the plain model's features of the plain recording."""
+        actual = states[self.depth].float()
+        target = self.teacher.states(frame(self.student, recording[:_MOST_SAMPLES]), self.depth)[-1]
+        target = target.float().clone()
+        if len(target) != len(actual):  # a scheme may change the tempo
+            target = interpolate(target.T[None], len(actual), mode="linear")[0].T
+        return l1_loss(actual, target)
+
+    def ctc(self, states: list[Tensor], utterance: Utterance) -> tuple[Tensor, str]:
+        head = self.student.head
+        assert head is not None
+        logits, target = head(states[-1]), head.spell(normalise(utterance.text or ""))
+        lengths = torch.tensor(len(logits)), torch.tensor(len(target))
+        loss = ctc_loss(
+            logits.log_softmax(-1),
+            target.to(logits.device),
+            *lengths,
+            head.blank,
+            zero_infinity=True,
+        )
+        return loss, head.decode(logits)
+
+
+def fine_tune(
+    student: Network,
+    teacher: Runner,
+    training: Examples,
+    validation: Examples,
+    recipe: Recipe,
+    checks: int,
+    checkpoint: Path,
+) -> tuple[dict[str, Tensor], list[Check]]:
+    """Return the changed weights and the validation history."""
+    student.to(teacher.hardware.device)
+    state = _trainable(student, recipe.layers)
+    losses = _Losses(
+        student,
+        teacher,
+        min(student.depth, recipe.layers if recipe.layers is not None else student.depth),
+    )
+    has_words = student.head is not None and all(
+        u.text is not None for u in (*training.utterances, *validation.utterances)
+    )
+
+    def step_losses(step: int) -> Iterator[Tensor]:
+        for position in range(step * recipe.batch, (step + 1) * recipe.batch):
+            utterance, recording, heard = training.pair(training.index(position), position)
+            if step >= recipe.matching_steps and has_words and len(heard) <= _MOST_SAMPLES:
+                yield losses.ctc(losses.states(heard, student.depth), utterance)[0] / recipe.batch
+            else:
+                yield losses.matching(losses.states(heard, losses.depth), recording) / recipe.batch
+
+    @torch.no_grad()
+    def validate() -> Check:
+        values, texts = [], []
+        for index in range(len(validation.utterances)):
+            utterance, recording, heard = validation.pair(index)
+            if has_words:
+                loss, text = losses.ctc(losses.states(heard, student.depth), utterance)
+                texts.append(text)
+            else:
+                loss = losses.matching(losses.states(heard, losses.depth), recording)
+            values.append(float(loss))
+        check = {"validation_loss": float(np.mean(values))}
+        if has_words:
+            wer = word_errors([u.text or "" for u in validation.utterances], texts).wer
+            check |= {"validation_wer": 100 * wer, "blank_share": texts.count("") / len(texts)}
+        return check
+
+    def part(*prefixes: str) -> list[Tensor]:
+        return [weight for name, weight in state.items() if name.startswith(prefixes)]
+
+    # The first layers have the most to unlearn, and bear higher rates.
+    first, convolutions = part("convolutions.0.conv."), part("convolutions.")
+    later = [weight for weight in convolutions if all(weight is not other for other in first)]
+    matching = [(first, 10 * recipe.rate), (later, 3 * recipe.rate), (part("trunk."), recipe.rate)]
+    ctc = [(part("convolutions.", "trunk."), recipe.ctc_rate), (part("head."), recipe.head_rate)]
+    phases = [
+        Phase(recipe.matching_steps, matching, step_losses),
+        Phase(recipe.ctc_steps, ctc, step_losses),
+    ]
+    return state, train(state, phases, validate, checks, checkpoint)

@@ -1,0 +1,130 @@
+"""A training loop that validates, keeps its best weights, and resumes with the same result."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+from tqdm import tqdm
+
+from leakbench.files import atomic
+from leakbench.speech.models.store import save_weights
+
+_CHECKPOINT_EVERY = 500  # steps, besides at each validation
+Check = dict[str, Any]  # step, validation_loss, and for a recogniser validation_wer and blank_share
+
+
+@dataclass(frozen=True)
+class Phase:
+    steps: int
+    groups: Sequence[tuple[Sequence[Tensor], float]]  # parameters and their peak learning rate
+    losses: Callable[[int], Iterable[Tensor]]  # of one step; must depend on the step's number alone
+
+
+def rate_factor(step: int, steps: int) -> float:
+    """Warm up for a tenth of the steps, hold, and decay over the second half."""
+    return min((step + 1) / max(steps / 10, 1), 1.0, 2 * (1 - step / steps))
+
+
+def _rank(check: Check) -> tuple[float, float]:
+    loss = check["validation_loss"]
+    return check.get("validation_wer", 0.0), loss if loss == loss else float("inf")
+
+
+def _save(
+    path: Path, parts: Mapping[str, Mapping[str, Tensor]], step: int, history: list[Check]
+) -> None:
+    tensors = {
+        f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()
+    }
+    with atomic(path) as scratch:
+        save_weights(tensors, scratch, progress=json.dumps([step, history]))
+
+
+def _load(path: Path) -> tuple[dict[str, dict[str, Tensor]], int, list[Check]]:
+    parts: dict[str, dict[str, Tensor]] = {}
+    with safe_open(path, "pt") as file:
+        for key in file.keys():  # noqa: SIM118
+            part, name = key.split("/")
+            parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
+        step, history = json.loads(file.metadata()["progress"])
+    return parts, step, history
+
+
+def _assign(state: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
+    for name, tensor in state.items():
+        tensor.detach().copy_(values[name])
+
+
+def _optimiser(
+    phase: Phase, state: Mapping[str, Tensor], saved: Mapping[str, Mapping[str, Tensor]]
+) -> torch.optim.Adam:
+    for tensor in state.values():
+        tensor.requires_grad_(False)
+    groups = [
+        {"params": [p.requires_grad_() for p in group], "peak": rate}
+        for group, rate in phase.groups
+    ]
+    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+    for name, tensor in state.items():
+        if name in saved.get("step", {}):
+            # The fused update needs the moments laid out in memory as their parameter is.
+            moments = {
+                m: torch.empty_like(tensor).copy_(saved[m][name]) for m in ("exp_avg", "exp_avg_sq")
+            }
+            optimiser.state[tensor] = moments | {"step": saved["step"][name].to(tensor.device)}
+    return optimiser
+
+
+def train(
+    state: Mapping[str, Tensor],
+    phases: Sequence[Phase],
+    validate: Callable[[], Check],
+    checks: int,
+    checkpoint: Path,
+) -> list[Check]:
+    """Train `state`, every tensor that may change, and leave the best validated values in it."""
+    total = sum(phase.steps for phase in phases)
+    check_at = {total * (index + 1) // checks for index in range(checks)}
+    if checkpoint.is_file():
+        saved, done, history = _load(checkpoint)
+        _assign(state, saved["now"])
+        best = saved["best"]
+        print(f"Resuming from step {done} of {total}.", flush=True)
+    else:
+        saved, done, history = {}, 0, [validate() | {"step": 0}]
+        best = {name: tensor.detach().clone() for name, tensor in state.items()}
+    progress = tqdm(total=total, initial=done, desc="training", unit="step")
+    first = 0
+    for phase in phases:
+        optimiser = _optimiser(phase, state, saved if first < done < first + phase.steps else {})
+        for step in range(max(done, first), first + phase.steps):
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * rate_factor(step - first, phase.steps)
+            for loss in phase.losses(step):
+                loss.backward()
+            trained = [p for group in optimiser.param_groups for p in group["params"]]
+            if torch.nn.utils.clip_grad_norm_(trained, 1.0).isfinite():
+                optimiser.step()
+            optimiser.zero_grad()
+            progress.update()
+            if step + 1 in check_at:
+                history.append(validate() | {"step": step + 1})
+                if min(history, key=_rank) is history[-1]:
+                    _assign(best, {name: tensor.detach() for name, tensor in state.items()})
+            if step + 1 < total and (step + 1 in check_at or (step + 1) % _CHECKPOINT_EVERY == 0):
+                parts: dict[str, Any] = {"now": state, "best": best}
+                for name, tensor in state.items():
+                    for moment, value in optimiser.state.get(tensor, {}).items():
+                        parts.setdefault(moment, {})[name] = value
+                _save(checkpoint, parts, step + 1, history)
+        first += phase.steps
+    progress.close()
+    _assign(state, best)
+    for tensor in state.values():
+        tensor.requires_grad_(False)
+    return [check | {"kept": check is min(history, key=_rank)} for check in history]
