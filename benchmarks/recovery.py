@@ -10,6 +10,7 @@ import runpy
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from leakbench.audio import SAMPLE_RATE, read_audio
 from leakbench.audio_folders import audio_files
+from leakbench.errors import InputError
 from leakbench.speech.attacks.procrustes import key_from_plaintext
 from leakbench.speech.attacks.recovery.excerpts import spread
 from leakbench.speech.attacks.recovery.recover import recover
@@ -99,9 +101,13 @@ def known_plaintext(recordings: list[np.ndarray], rng: np.random.Generator) -> s
     errors = []
     for plain in recordings:
         plain, key = np.trim_zeros(plain), generate_key(9, rng=rng)
-        found = key_from_plaintext(encrypt(plain, key).blocks, plain[: SAMPLE_RATE // 2], 5)
-        errors.append(np.abs(found.matrices - key.matrices).max())
-    return f"Known plaintext (0.5 s, N = 9): largest key error {max(errors):.1e}"
+        with suppress(InputError):  # an opening that is nearly all digital silence
+            found = key_from_plaintext(encrypt(plain, key).blocks, plain[: SAMPLE_RATE // 2], 5)
+            errors.append(np.abs(found.matrices - key.matrices).max())
+    return (
+        f"Known plaintext (0.5 s, N = 9): {len(errors)} of {len(recordings)} keys, "
+        f"largest error {max(errors, default=np.nan):.1e}"
+    )
 
 
 def race(baseline: Path, recordings: list[np.ndarray], rng: np.random.Generator) -> str:

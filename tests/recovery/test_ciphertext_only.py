@@ -55,6 +55,11 @@ def test_normalising_in_float32_elsewhere_is_no_obstacle(speech):
     assert same_steps(plain, result.waveforms[0])
 
 
+def test_the_length_does_not_hide_the_period(speech):
+    blocks = encrypt(speech(), key_for(3)).blocks
+    assert {recover(blocks[:count]).key.n_keys for count in range(2398, 2406)} == {3}
+
+
 def test_long_digital_silence_is_no_obstacle(speech):
     plain = np.pad(speech(), 200_000)
     assert same_steps(plain, recover(encrypt(plain, key_for(7)).blocks).waveforms[0])

@@ -11,12 +11,13 @@ _NULL = 1e-12  # share of the energy that float32 rounding can leave in a null s
 def exact_period(pairs: np.ndarray, positions: np.ndarray, stride: int, most: int) -> int | None:
     """The first period at which (P, 2M) block pairs have a null space of M − S dimensions."""
     size = pairs.shape[1] // 2
-    shared = 0
+    shared, rng = 0, np.random.default_rng(0)
     for n in range(1, most + 1 if stride < size else 0):
         members = np.flatnonzero(positions % n == 0)
         if len(members) < size + stride + 2:
             break
-        rows = levelled(pairs[members[spread(len(members), 16 * size)]])
+        # At random, because evenly spaced picks can all fall in one class of a longer period.
+        rows = levelled(pairs[rng.choice(members, min(len(members), 16 * size), replace=False)])
         nulls = int(np.sum(np.linalg.eigvalsh(rows.T @ rows) < _NULL * len(rows)))
         if nulls >= size - stride:
             return n
