@@ -16,6 +16,7 @@ gaussian:
 mnist:
   samples: 2000
   sweep_samples: 400
+  judge_steps: 2500
   curves: {sparsities: [15, 150, 523]}
   attacks:
     pseudo-inverse: {experiments: [single, curves, reenrolment, links]}
@@ -25,10 +26,12 @@ mnist:
     generative: {}
     cnn: {experiments: [single, curves], options: {steps: 8000, further_steps: 1500}}
     regression: {experiments: [single, defence]}
-    mlp: {experiments: [single, defence]}
-    mixture: {experiments: [defence, decoy-pairs]}
+    mlp: {experiments: [single, defence], options: {further_steps: 800}}
+    mixture: {experiments: [defence]}
     separator: {experiments: [decoys]}
-    bayes: {experiments: [single, reenrolment, links], options: {steps: 4000}}
+    bayes:
+      experiments: [single, reenrolment, links, defence, decoy-pairs]
+      options: {steps: 3500, chains: 12, components: 2400, refined: 32, copies: 2}
 
 speakers:
   samples: 1000

@@ -33,7 +33,7 @@ mnist:
     separator: {experiments: [decoys]}
     bayes:
       experiments: [single, reenrolment, links, defence, decoy-pairs]
-      options: {steps: 40000, chains: 8}
+      options: {steps: 40000, chains: 16, components: 2400, refined: 48, copies: 2}
 
 speakers:
   samples: 2000

@@ -137,6 +137,17 @@ def test_the_bayesian_attack_reads_ambiguized_digits(shared_data):
     assert nmse(sources, estimates, background.mean(axis=0)) < 0.3
 
 
+def test_warped_copies_resemble_their_images_and_come_first():
+    from leakbench.templates.priors.augment import with_warped_copies
+
+    images = np.zeros((20, 28, 28), np.float32)
+    images[:, 8:20, 10:18] = 1
+    images = images.reshape(20, -1)
+    *copies, last = np.split(with_warped_copies(images, (28, 28), 2, np.random.default_rng(0)), 3)
+    assert (last == images).all()
+    assert all(0 < nmse(images, copy, 0.0) < 0.2 for copy in copies)
+
+
 def test_a_black_box_attack_is_not_given_the_projection():
     class Spy:
         knows_parameters = False

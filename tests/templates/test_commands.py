@@ -138,6 +138,21 @@ def test_an_existing_projection_refuses_what_does_not_belong_to_it(protect, run_
         STCA().fit(vectors).save("p")
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--attack", "missing.py:Mine"], "Cannot set up the attack"),
+        (["--attack", "ridge", "--option", "steps=1"], "no option 'steps'"),
+        (["--truth", "others.npy"], "one real vector for each"),
+        (["--image-shape", 3, 3], "do not have 64 pixels"),
+    ],
+)
+def test_bad_options_of_reconstruct_get_one_message(protect, run_cli, options, message):
+    protect()
+    command = "reconstruct", "t.npy", "r.npy", "--projection", "p", *options
+    assert_refused(lambda: run_cli(*command), message)
+
+
 def test_newer_and_damaged_files_are_refused(protect, run_cli, vectors, monkeypatch):
     protect()
     Path("t.npy").write_bytes(Path("t.npy").read_bytes().replace(b"templates 1", b"templates 2"))

@@ -11,6 +11,7 @@ from leakbench.templates.authorised import purify
 from leakbench.templates.decoys import DecoyScheme
 from leakbench.templates.encoder import Scheme, draw_projection, ternarise
 from leakbench.templates.likelihood import levels, tilt
+from leakbench.templates.matching import likelihood_ratios
 from leakbench.templates.secret import protect_with_secret
 
 
@@ -92,6 +93,15 @@ def test_the_likelihoods_moments_match_numerical_integration(entry):
     assert mass == pytest.approx(moment(0), abs=1e-4)
     assert mean + variance * slope == pytest.approx(first, abs=1e-3)
     assert variance - variance**2 * curvature == pytest.approx(second - first**2, abs=1e-3)
+
+
+def test_likelihood_ratios_favour_only_the_right_probe_though_the_data_is_not_centred():
+    rng = np.random.default_rng(0)
+    scheme = Scheme(draw_projection(300, 300, rng), 30, 60)
+    sources, population = np.split(1 + rng.standard_normal((530, 300)), [30])
+    probes = sources + 0.3 * rng.standard_normal(sources.shape)
+    scores = likelihood_ratios(scheme.protect(sources, rng), probes, 0.09, scheme, population)
+    assert ((scores > 0) == np.eye(30)).all()
 
 
 def test_nmse_is_zero_for_the_sources_and_one_for_the_mean():

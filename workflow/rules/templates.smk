@@ -42,7 +42,7 @@ rule reconstruct_templates:
         log_file("reconstruct_templates"),
     threads: 1
     resources:
-        **needs(memory=4000, minutes=240, gpu=True),
+        **needs(memory=6000, minutes=240, gpu=True),
     params:
         **ORDER,
     shell:

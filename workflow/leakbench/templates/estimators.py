@@ -1,6 +1,7 @@
 """Protecting and reconstructing vectors, with scikit-learn's conventions."""
 
 import secrets
+from inspect import signature
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -171,14 +172,28 @@ class Reconstructor(BaseEstimator):
         reference, options = resolve(self.attack, self.options or {})
         self.rng_, self.mean_ = np.random.default_rng(self.random_state), samples.mean(axis=0)
         background = Background(samples.astype(np.float32), self.rng_, self.image_shape)
-        self.attack_ = load(reference)(background, **options)
+        try:
+            attack = load(reference)
+            signature(attack).bind(background, **options)
+        except (ModuleNotFoundError, TypeError) as error:
+            raise InputError(
+                f"Cannot set up the attack {self.attack}: {error}. Check its name and options."
+            ) from None
+        self.attack_ = attack(background, **options)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
+        templates = check_templates(np.asarray(X), self.scheme)
+        # Blocks bound the memory. A black-box attack would train again for each, so it gets one.
+        size = BLOCK if self.attack_.knows_parameters else len(templates)
+        blocks = np.split(templates, range(size, len(templates), size))
+        return np.vstack([self._reconstruct(block) for block in blocks])
+
+    def _reconstruct(self, templates: np.ndarray) -> np.ndarray:
         scheme = self.scheme
         observed = Observation(
-            check_templates(np.asarray(X), scheme)[None],
+            templates[None],
             protect=lambda vectors: scheme.protect(vectors, self.rng_)[None],
             code=scheme.code,
             granted=(scheme,),

@@ -106,6 +106,9 @@ def figure_3(examples: Mapping[str, np.ndarray], best: pd.DataFrame) -> Iterator
             if (key := f"{row.s_x} {row.s_ns} {attack}") in examples:
                 columns[PAPER_DECODERS.get(attack, style.literal(attack))] = examples[key]
         count, (height, width) = min(map(len, columns.values())), examples["original"].shape[1:]
+        if "Pseudo-inverse" in columns:
+            faint = columns["Pseudo-inverse"]
+            columns["Pseudo-inverse"] = faint / faint.max(axis=(1, 2), keepdims=True)
         strips = [column.reshape(-1, width)[: count * height] for column in columns.values()]
         panel.imshow(np.hstack(strips), vmin=0, vmax=1)
         panel.set_xticks(width * (np.arange(len(columns)) + 0.5), list(columns), rotation=90)
@@ -116,5 +119,6 @@ def figure_3(examples: Mapping[str, np.ndarray], best: pd.DataFrame) -> Iterator
         "Figure 3: reconstructed digits",
         figure,
         f"The first test images drawn, not a selection, at S_x = {blocks[0].s_x}. The paper shows "
-        "its two decoders at S_ns = 25 and 100. The strongest attack here is added beside them.",
+        "its two decoders at S_ns = 25 and 100. The strongest attack here is added beside them. "
+        "The pseudo-inverse's images are brightened to full scale.",
     )

@@ -63,7 +63,7 @@ def _findings(rows: pd.DataFrame, dataset: str) -> Iterator[str]:
     if len(repeated := several(rows, dataset, (LEAK[dataset],))):
         row = strongest(repeated).iloc[-1]
         held = f"{row.templates} templates at S_ns = {row.s_ns}"
-        yield f"Re-enrolment, {name}: {held} give, at worst, {_phrase(row)}."
+        yield f"Re-enrolment, {name}: {held} give {_phrase(row)} in the attacker's best case."
     if len(links := where(several(rows, dataset, ("link_eer",)), projections="different")):
         row = strongest(_usual(links)).iloc[0]
         yield (
@@ -96,10 +96,11 @@ def _defence_findings(own: pd.DataFrame, dataset: str) -> Iterator[str]:
     )
     if {"stca", "decoys"} <= set(found):
         (before, old), (after, new) = found["stca"], found["decoys"]
+        unit = "" if before.metric == "nmse" else "%"
         yield (
             f"One template, {name}: at S_ns = {after.s_ns} the strongest attack gets "
-            f"{_phrase(after)}, against {cell(before, False)} with random signs. The authorised "
-            f"EER goes from {old.value['eer']:.2f}% to {new.value['eer']:.2f}%."
+            f"{_phrase(after)}, against {cell(before, False)}{unit} with random signs. "
+            f"The authorised EER goes from {old.value['eer']:.2f}% to {new.value['eer']:.2f}%."
         )
     for _, row in strongest(where(own, metric=f"shortlist_{LEAK[dataset]}")).iterrows():
         size = value_of(own, attack=row.attack, metric="shortlist_size")

@@ -20,11 +20,17 @@ from leakbench.templates.training import (
 
 
 def _degrade(images: Tensor) -> Tensor:
-    """Blur, fade and add noise, by random amounts: a reader's eye forgives all three."""
-    blur, fade, noise = torch.rand(3, len(images), 1, device=DEVICE) ** 2
+    """Blur and add noise, by random amounts: a reader's eye forgives both."""
+    blur, noise = torch.rand(2, len(images), 1, device=DEVICE)
     blurred = nn.functional.avg_pool2d(images.view(-1, 1, 28, 28), 3, 1, 1).flatten(1)
-    faded = images.lerp(blurred, blur.sqrt()) * (1 - 0.6 * fade)
-    return (faded + 0.3 * noise * torch.randn_like(images)).clamp(0, 1)
+    return (images.lerp(blurred, blur) + 0.5 * noise**4 * torch.randn_like(images)).clamp(0)
+
+
+class FullContrast(nn.Module):
+    """Brighten each image to full scale. Linear decoders return faint ones."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images / images.amax(dim=1, keepdim=True).clamp(1e-3)
 
 
 def fit_judge(part: Part, steps: int, rng: np.random.Generator) -> nn.Module:
@@ -32,6 +38,7 @@ def fit_judge(part: Part, steps: int, rng: np.random.Generator) -> nn.Module:
     assert part.labels is not None
     seed_torch(rng)
     judge = nn.Sequential(
+        FullContrast(),
         nn.Unflatten(1, (1, 28, 28)),
         *(nn.Conv2d(1, 32, 5, stride=2, padding=2), nn.ReLU()),
         *(nn.Conv2d(32, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)),

@@ -10,6 +10,7 @@ from leakbench.study.templates.folders import Part
 from leakbench.study.templates.gallery import Gallery
 from leakbench.study.templates.tidy import Measure, Sheet
 from leakbench.templates.authorised import fuse, match, shrink
+from leakbench.templates.matching import likelihood_ratios
 
 MOST_ENROLLED = 500  # every template meets every probe
 
@@ -45,6 +46,7 @@ def measure(
     count = max(condition.samples for condition in listed)
     probes = add_noise(truth.vectors[:count], noise, stream(system.seed, "probes"))
     shrunk = shrink(probes, system.mean, system.variance, noise)
+    error, population = noise / (1 + probe_noise), known.vectors[:1000]
 
     for condition in listed:
         templates, scheme = condition.load(protected)[0], system.schemes(condition)[0]
@@ -59,12 +61,11 @@ def measure(
             continue
         if condition.s_x == listed[0].s_x:
             rows = np.arange(min(len(templates), MOST_ENROLLED))
-            scores = match(templates[rows], probes[rows], scheme, system.mean)
+            scores = likelihood_ratios(templates[rows], shrunk[rows], error, scheme, population)
             sheet.add(
                 "authorised", "authorised", condition, _recognition(sheet, scores, rows, rows)
             )
-        threshold = float(scheme.thresholds(known.vectors[:1000]).mean())
-        error = noise / (1 + probe_noise)
+        threshold = float(scheme.thresholds(population).mean())
         fused = fuse(templates, shrunk[: len(templates)], error, scheme, threshold)
         sheet.add("authorised-fusion", "authorised", condition, {"nmse": sheet.nmse(fused)})
 

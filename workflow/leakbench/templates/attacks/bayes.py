@@ -17,8 +17,8 @@ from leakbench.templates.priors.denoiser import Denoiser, fit_denoiser
 from leakbench.templates.priors.message_passing import pass_messages
 from leakbench.templates.training import hold_out, tensor
 
-ROUNDS, CHAIN_ROUNDS, BLOCK = 10, 5, 125
-ANCHOR_VARIANCE = 4.0  # a chain is told its mode through this much noise
+ROUNDS, CHAIN_ROUNDS, BLOCK = 10, 4, 125
+ANCHOR_VARIANCE = 3.0  # a chain is told its mode through this much noise
 BLEND_ABOVE = 0.25  # the noise rate ρ from which other modes matter
 
 

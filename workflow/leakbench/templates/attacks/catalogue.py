@@ -14,12 +14,18 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "cnn": ("cnn:PaperDecoder", {"steps": 3000, "further_steps": 750}),
     "regression": ("regression:Regression", {"pairs": 20_000}),
     "mlp": ("mlp:AmbiguizedDecoder", {"steps": 2000, "further_steps": 600}),
-    "mixture": ("mixture:MixturePosterior", {"components": 400, "rank": 16, "refined": 12}),
+    "mixture": (
+        "mixture:MixturePosterior",
+        {"components": 400, "rank": 16, "refined": 12, "copies": 0},
+    ),
     "bayes": (
         "bayes:Bayes",
-        {"steps": 3000, "chains": 8, "components": 800, "rank": 16, "refined": 24},
+        {"steps": 3000, "chains": 8, "components": 800, "rank": 16, "refined": 24, "copies": 0},
     ),
-    "separator": ("separator:Separator", {"components": 200, "rank": 16, "refined": 4}),
+    "separator": (
+        "separator:Separator",
+        {"components": 200, "rank": 16, "refined": 4, "copies": 0},
+    ),
 }
 
 
@@ -37,7 +43,7 @@ def resolve(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]
         if option not in defaults:
             known = ", ".join(defaults) or "none"
             raise InputError(f"The attack {name} has no option {option!r}. It has: {known}.")
-        least = int(option not in ("steps", "chains") or name != "bayes")
+        least = 0 if option in ("chains", "copies") or (name, option) == ("bayes", "steps") else 1
         if not isinstance(value, int) or value < least:
             raise InputError(f"Give {option} of the attack {name} as a whole number >= {least}.")
     return f"leakbench.templates.attacks.{reference}", defaults | dict(options)

@@ -7,6 +7,7 @@ import numpy as np
 from leakbench.templates.attacks.interface import Background, Observation
 from leakbench.templates.encoder import Scheme
 from leakbench.templates.likelihood import View
+from leakbench.templates.priors.augment import with_warped_copies
 from leakbench.templates.priors.mixture import Mixture, Modes, find_modes, fit_mixture
 from leakbench.templates.training import hold_out
 
@@ -24,14 +25,20 @@ class MixturePosterior:
     components: int
     rank: int
     refined: int  # components refined for each source
+    copies: int  # warped copies of each image that the mixture also learns from
     priors: dict[str, Mixture] = field(default_factory=dict, init=False)
     knows_parameters = True
 
     def modes(self, observed: Observation, views: list[View]) -> Modes:
         if observed.encoder not in self.priors:
-            samples = scaled_samples(hold_out(self.background.samples)[0], observed.scheme)
+            samples, shape = hold_out(self.background.samples)[0], self.background.image_shape
+            if shape and self.copies:
+                samples = with_warped_copies(samples, shape, self.copies, self.background.rng)
             self.priors[observed.encoder] = fit_mixture(
-                *samples, self.components, self.rank, self.background.rng
+                *scaled_samples(samples, observed.scheme),
+                self.components,
+                self.rank,
+                self.background.rng,
             )
         prior = self.priors[observed.encoder]
         noise = observed.source_noise / float(prior.thresholds.mean()) ** 2

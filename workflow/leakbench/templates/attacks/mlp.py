@@ -50,7 +50,7 @@ class AmbiguizedDecoder:
         def encode(samples: np.ndarray) -> np.ndarray:
             return side_by_side(observed.protect(samples))
 
-        name = f"{observed.encoder}, {np.count_nonzero(features[0])} entries"
+        name = f"{observed.encoder}, run {len(self.background.curves) + 1}"
         self.background.curves[name] = fit_decoder(
             self.networks[key], encode, self.background, steps, BATCH, LEARNING_RATE
         )

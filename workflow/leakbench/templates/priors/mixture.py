@@ -53,13 +53,12 @@ def fit_mixture(
     points = (data - data.mean(0)) @ torch.pca_lowrank(data, min(40, size, count))[2]
     clusters = KMeans(components, init="random", n_init=1, max_iter=15)
     clusters.set_params(random_state=int(rng.integers(2**31))).fit(points.cpu().numpy())
-    distances = torch.cdist(tensor(clusters.cluster_centers_), points)
-    labels = distances.argmin(0)
+    labels, norms = tensor(clusters.labels_), points.square().sum(1)
     parts = []
-    for index, distance in enumerate(distances):
-        own = labels == index
+    for index, centre in enumerate(tensor(clusters.cluster_centers_)):
+        own, distance = labels == index, norms - 2 * (points @ centre)
         members = max(int(own.sum()), min(NEIGHBOURS, count))
-        rows = distance.masked_fill(own, -1).topk(members, largest=False).indices
+        rows = distance.masked_fill(own, -torch.inf).topk(members, largest=False).indices
         mean = data[rows].mean(0)
         centred = data[rows] - mean
         _, singular, axes = torch.svd_lowrank(centred, min(rank + 8, size, members), niter=2)
