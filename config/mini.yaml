@@ -1,1 +1,31 @@
-extends: null
+# Real results on a laptop. README.md in this folder explains each key.
+extends: demo
+description: >-
+  An excerpt of LibriSpeech (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0) with wav2vec 2.0 Base,
+  and MNIST (LeCun, Cortes and Burges). The semi-informed attacker trains for minutes, and makes up
+  for that by aligning the classes of blocks before the paper's time-scale adjustment.
+
+speech:
+  evaluation: {librispeech: test-clean, ids: lists/mini-test-clean.txt}
+  training:
+    - {librispeech: dev-clean, ids: lists/mini-dev-clean.txt}
+    - {librispeech: train-clean-5, ids: lists/mini-train-clean-5.txt}
+  n_keys: [1, 3, 5, 7, 9]
+  equivalence_utterances: 10
+  schemes:
+    mcadams: {scheme: "leakbench.speech.mcadams:McAdams", hides: [speaker]}
+  verifier:
+    compare: true
+    enrolment_count: 4
+  semi_informed:
+    start_steps: 200
+    steps: 120
+    seeds: 3
+    never_repeating: true
+  validation: {speakers: 6, utterances: 18, checks: 3}
+  sweep:
+    utterances: 20
+    n_keys: [1, 9, 16, 32, 64]
+    seconds: [0.5, 1, 2, 4]
+    noise_snr_db: [60, 40, 30, 20, 10, 0]
+    plain_noise_snr_db: [30, 10, 0]

@@ -1,1 +1,42 @@
-extends: null
+# The published scale, for GPUs and clusters. It has not been run at this scale: see docs/cluster.md.
+extends: mini
+description: >-
+  The speech paper's corpora and model sizes: LibriSpeech with wav2vec 2.0 Large for recognition,
+  and VoxCeleb1 with an x-vector on wav2vec 2.0 Base for verification.
+paper_scale: true
+
+speech:
+  # Large, with two 1024-unit layers. Its YAML is executable, and comes from SpeechBrain's makers.
+  recogniser: {model: speechbrain/asr-wav2vec2-librispeech, revision: main, trusted: true}
+  evaluation: {librispeech: test-clean}
+  training:
+    - {librispeech: train-clean-100}
+    - {librispeech: train-clean-360}
+  shards: 4
+  equivalence_utterances: 100
+  schemes: {mcadams: null}
+  verifier:
+    backend: xvector
+    compare: false
+    front_end: {model: facebook/wav2vec2-base, revision: main}
+    evaluation: {voxceleb: test}
+    training: [{voxceleb: dev}]
+    utterances: 20000
+    xvector:
+      layer: 12
+      channels: [512, 512, 512, 512, 1500]
+      kernels: [5, 3, 3, 1, 1]
+      steps: 20000
+      batch: 32
+      seconds: 3
+      rate: 0.005
+      front_end_rate: 0.0001
+  # The paper states the two rates, but no budget: this is about one pass over the 460 hours.
+  semi_informed:
+    recipe: paper
+    front_end_rate: 0.0001
+    back_end_rate: 0.005
+    steps: 20000
+    batch: 6
+  validation: {speakers: 40, utterances: 400, checks: 10}
+  sweep: {utterances: 200}

@@ -48,7 +48,7 @@ def speech_settings(model, **changes):
         "recogniser": str(model),
         "n_keys": [3],
         "attacks": dict.fromkeys(["ignorant-lowpass", "key-recovery", "known-plaintext", "server"]),
-        "verifier": {"layers": [1], "xvector": {"layer": 1, "channels": [8] * 5, "size": 8}},
+        "verifier": {"layers": [1], "xvector": {"layer": 1, "channels": [8, 8], "size": 8}},
         "semi_informed": {"steps": 4, "layers": 1},
         "equivalence_utterances": 0,
         "sweep": None,

@@ -10,7 +10,9 @@ States = Sequence[Tensor]  # (frames, width) before the first transformer layer,
 _SPEECH_RANGE_DB = 25
 
 
-
+def is_speech(energy: Tensor) -> Tensor:
+    """Pauses tell about the room, not the speaker."""
+    return energy >= energy.quantile(0.9) * 10 ** (-_SPEECH_RANGE_DB / 10)
 
 
 def _lengthened(frames: Tensor, least: int = 32) -> Tensor:
@@ -45,18 +47,26 @@ class Statistics(Backend):
         self.layers = layers
 
     def pool(self, states: States, energy: Tensor) -> Tensor:
-        speech = energy >= energy.quantile(0.9) * 10 ** (-_SPEECH_RANGE_DB / 10)
+        speech = is_speech(energy)
         return torch.cat([states[layer][speech].float().mean(0) for layer in self.layers])
 
 
 class Xvector(Backend):
     """SpeechBrain's x-vector network on one layer."""
 
-    def __init__(self, config: Any, layer: int, channels: list[int], size: int) -> None:
+    def __init__(
+        self, config: Any, layer: int, channels: list[int], kernels: list[int], size: int
+    ) -> None:
         from speechbrain.lobes.models.Xvector import Xvector as Network
 
         super().__init__(layer, size, size)
-        network = Network(tdnn_channels=channels, lin_neurons=size, in_channels=config.hidden_size)
+        network = Network(
+            tdnn_blocks=len(channels),
+            tdnn_channels=channels,
+            tdnn_kernel_sizes=kernels,
+            lin_neurons=size,
+            in_channels=config.hidden_size,
+        )
         # Its own pooling adds random noise, which would make scores differ between runs.
         *frames, _, self.embedding = network.blocks
         self.frames = nn.Sequential(*frames)
@@ -70,7 +80,7 @@ class Xvector(Backend):
         return self.embed_batch(_lengthened(frames)[None])[0].float()
 
     def pool(self, states: States, energy: Tensor) -> Tensor:
-        return self.embed(states[self.depth])
+        return self.embed(states[self.depth][is_speech(energy)])
 
 
 class Pretrained(Backend):
@@ -91,7 +101,7 @@ class Pretrained(Backend):
         frames = states[-1]
         if self.layer_weights is not None:
             frames = torch.tensordot(
-                self.layer_weights.softmax(0), torch.stack(list(states)).float(), 1
+                self.layer_weights.softmax(0), torch.stack(list(states[:-1])).float(), 1
             )
         frames = self.tdnn(self.projector(_lengthened(frames))[None])[0]
         return self.feature_extractor(torch.cat([frames.mean(0), frames.std(0)]))

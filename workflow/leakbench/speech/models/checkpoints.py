@@ -56,6 +56,9 @@ def _convert(trunk: Any, others: dict[str, nn.Module], **description: Any) -> Ne
         for prefix, module in ({"convolutions": convolutions, "trunk": trunk} | others).items()
         for name, tensor in module.state_dict().items()
     }
+    # The keys' bias adds one number to a whole row of attention scores, which softmax ignores. In
+    # wav2vec2-base-960h that number reaches 18,000 and swamps the scores in rounding error.
+    weights |= {name: 0 * bias for name, bias in weights.items() if name.endswith("k_proj.bias")}
     return assemble(Description(config, **description), weights)
 
 

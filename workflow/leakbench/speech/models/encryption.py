@@ -122,7 +122,8 @@ def _install(model: nn.Module, name: str, layer: EncryptedConv1d) -> None:
         for flag in _INPUT_NORMALISERS:  # the client has done it, before encrypting
             if hasattr(module, flag):
                 setattr(module, flag, False)
-        if hasattr(config := getattr(module, "config", None), "conv_stride"):
+        config: Any = getattr(module, "config", None)
+        if hasattr(config, "conv_stride"):
             config.conv_stride = [size, *config.conv_stride[1:]]
 
 

@@ -1,5 +1,7 @@
 """The convolutional feature encoder, computed in time-major pieces that stay in the cache."""
 
+from math import lcm
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d
@@ -50,8 +52,7 @@ def encode_blocks(
         kernels = torch.cat([kernels, bias.expand(len(kernels), 1, -1)], 1)
 
     def stage(start: int, stop: int) -> Tensor:
-        phase = torch.roll(kernels, -start, 0)
-        return _finish(apply_kernels(blocks[start:stop], phase, dtype), first)
+        return _finish(apply_kernels(blocks[start:stop], kernels, dtype), first)
 
     def through(features: Tensor, chosen: list) -> Tensor:
         for layer in chosen:
@@ -60,7 +61,8 @@ def encode_blocks(
 
     early, late = others[:2], others[2:]
     span, hop = receptive_field([(n.conv.kernel_size[0], n.conv.stride[0]) for n in early])  # type: ignore
-    piece = _PIECE // hop * hop if blocks.device.type == "cpu" else len(blocks) * hop
+    unit = lcm(hop, len(kernels))  # so that every piece starts with the first kernel
+    piece = -(-(_PIECE if blocks.device.type == "cpu" else len(blocks)) // unit) * unit
     starts = range(0, len(blocks) - span + 1, piece)
     pieces = [through(stage(start, start + piece - hop + span), early) for start in starts]
     return through(torch.cat(pieces), late)

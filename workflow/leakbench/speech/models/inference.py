@@ -40,6 +40,11 @@ def too_short(network: Network, samples: int) -> str:
     return f"{samples} samples are too short: the model needs at least {network.span}."
 
 
+def _centred(_: object, inputs: tuple[Tensor]) -> Tensor:
+    """What all attention keys share cannot change a softmax, but does cost it precision."""
+    return inputs[0] - inputs[0].mean(-2, keepdim=True)
+
+
 class Runner:
     """A network on the best device, in the fastest precision that keeps its accuracy."""
 
@@ -50,6 +55,9 @@ class Runner:
         network.trunk.to(hardware.dtype)
         if hardware.device.type == "cpu" and hardware.dtype == torch.bfloat16:
             pack_linears(network.trunk)
+        for name, module in network.trunk.named_modules():
+            if name.endswith("k_proj"):
+                module.register_forward_pre_hook(_centred)
         if getattr(
             norm := getattr(network.convolutions[0], "layer_norm", None), "normalized_shape", None
         ):

@@ -82,10 +82,13 @@ class Network(nn.Module):
     def states(
         self, blocks: Tensor, depth: int, dtype: torch.dtype, kernels: Tensor | None = None
     ) -> list[Tensor]:
-        """(L, M) blocks to the (frames, width) states before the first layer and after `depth`."""
+        """(L, M) blocks to the (frames, width) states before the first layer and after `depth`.
+
+        At full depth the model's output follows, which in a pre-norm model is normalised once more.
+        """
         kernels = self.kernels if kernels is None else kernels
         features = encode_blocks(blocks, kernels, self.convolutions, dtype)
-        return list(islice(self._transform(features), depth + 1))
+        return list(islice(self._transform(features), depth + 1 + (depth == self.depth)))
 
     def _transform(self, features: Tensor) -> Iterator[Tensor]:
         config, encoder = self.config, self.trunk.encoder
@@ -94,9 +97,7 @@ class Network(nn.Module):
         )
         if config.model_type not in _STEPWISE or unusual:
             output = self.trunk(features.T[None], output_hidden_states=True)
-            yield from (
-                state[0] for state in (*output.hidden_states[:-1], output.last_hidden_state)
-            )
+            yield from (state[0] for state in (*output.hidden_states, output.last_hidden_state))
             return
         projected = self.trunk.feature_projection(features)
         frames = projected[0] if isinstance(projected, tuple) else projected
@@ -110,6 +111,5 @@ class Network(nn.Module):
                 state, bias = layer(state, position_bias=bias)[:2]
             else:
                 state = layer(state)
-            yield (
-                encoder.layer_norm(state) if norm_last and layer is encoder.layers[-1] else state
-            )[0]
+            yield state[0]
+        yield (encoder.layer_norm(state) if norm_last else state)[0]

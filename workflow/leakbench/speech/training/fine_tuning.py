@@ -59,8 +59,8 @@ class _Losses:
     def matching(self, states: list[Tensor], recording: np.ndarray) -> Tensor:
         """The distance to the plain model's features of the plain recording."""
         actual = states[self.depth].float()
-        target = self.teacher.states(frame(self.student, recording[:_MOST_SAMPLES]), self.depth)[-1]
-        target = target.float().clone()
+        blocks = frame(self.student, recording[:_MOST_SAMPLES])
+        target = self.teacher.states(blocks, self.depth)[self.depth].float().clone()
         if len(target) != len(actual):  # a scheme may change the tempo
             target = interpolate(target.T[None], len(actual), mode="linear")[0].T
         return l1_loss(actual, target)

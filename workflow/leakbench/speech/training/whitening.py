@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-
 _MOST_FLATTENED = 60
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from leakbench.audio import SAMPLE_RATE
+from leakbench.speech.models.backends import is_speech
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
 from leakbench.speech.training.examples import Examples
@@ -31,7 +32,7 @@ class XvectorRecipe:
 
 
 class Frames:
-    """The frozen front end's output for each utterance, kept in memory if the corpus is small.
+    """The frozen front end's speech frames of each utterance, kept in memory if the corpus is small.
 
     Such an utterance then keeps one key, which is still its own.
     """
@@ -45,7 +46,9 @@ class Frames:
             return self.remembered[index]
         keep = len(self.examples.utterances) <= _MOST_REMEMBERED
         heard = self.examples.pair(index, 0 if keep else draw)[2][:_MOST_SAMPLES]
-        frames = self.runner.states(frame(self.runner.network, heard), self.layer)[-1].clone()
+        blocks = frame(self.runner.network, heard)
+        states = self.runner.states(blocks, self.layer)
+        frames = states[self.layer][is_speech(self.runner.energy(blocks, states))]
         if keep:
             self.remembered[index] = frames
         return frames
@@ -83,7 +86,7 @@ def train_xvector(
     labels = np.unique([str(u.speaker) for u in training.utterances], return_inverse=True)[1]
     generator = torch.Generator().manual_seed(training.seed % 2**63)
     centres = (
-        torch.randn(labels.max() + 1, len(backend.centre), generator=generator)
+        torch.randn(int(labels.max()) + 1, len(backend.centre), generator=generator)
         .mul(0.05)
         .to(hardware.device)
     )
@@ -104,10 +107,9 @@ def train_xvector(
     samples = round(recipe.seconds * SAMPLE_RATE)
 
     def live(heard: np.ndarray) -> Tensor:
+        blocks = frame(network, heard).to(hardware.device)
         with hardware.autocast():
-            return network.states(
-                frame(network, heard).to(hardware.device), backend.depth, hardware.dtype
-            )[-1]
+            return network.states(blocks, backend.depth, hardware.dtype)[backend.depth]
 
     def clip(index: int, position: int, rng: np.random.Generator) -> Tensor:
         if front:
@@ -147,7 +149,7 @@ def train_xvector(
             "validation_loss": pair_loss(embeddings, [u.speaker for u in validation.utterances])
         }
 
-    groups = [
+    groups: list[tuple[list[Tensor], float]] = [
         ([*backend.parameters(), centres], recipe.rate),
         (list(front.values()), recipe.front_end_rate),
     ]

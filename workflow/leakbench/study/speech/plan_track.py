@@ -127,7 +127,7 @@ class Track:
         )
         shape = {"layers": verifier.layers} if kind == "statistics" else {}
         if kind == "xvector":
-            shape = verifier.xvector.model_dump(include={"layer", "channels", "size"})
+            shape = verifier.xvector.model_dump(include={"layer", "channels", "kernels", "size"})
             recipe = verifier.xvector.model_dump(exclude=set(shape)) | params.get("recipe", {})
             recipe |= {} if front_end_rate is None else {"front_end_rate": front_end_rate}
             params |= {"recipe": recipe, "validation": self.settings.validation.model_dump()}
@@ -149,7 +149,7 @@ class Track:
         as_published = {"shrinkage": None} if main == "pretrained" else {}
         jobs: dict[str, Job] = {
             main: self.fit(f"plain-{main}", main, [self.model], export=True, **as_published)
-        }  # type: ignore[arg-type]
+        }
         if self.speakers.compare:
             other = "xvector" if main == "statistics" else "statistics"
             jobs[other] = self.fit(

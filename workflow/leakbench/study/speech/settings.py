@@ -65,19 +65,20 @@ class WithCorpora(Settings):
 
 class XvectorSettings(Settings):
     layer: NonNegativeInt = 3
-    channels: Annotated[list[PositiveInt], Field(min_length=5, max_length=5)] = [
-        128,
-        128,
-        128,
-        128,
-        768,
-    ]
-    size: PositiveInt = 256
-    steps: PositiveInt = 600
+    channels: Annotated[list[PositiveInt], Field(min_length=1, max_length=5)] = [512, 512]
+    kernels: list[Literal[1, 3, 5]] = [1, 1]
+    size: PositiveInt = 512
+    steps: PositiveInt = 120
     batch: Annotated[int, Field(ge=2)] = 32
     seconds: Annotated[float, Field(ge=0.7)] = 2.0
-    rate: PositiveFloat = 2e-3
+    rate: PositiveFloat = 1e-3
     front_end_rate: NonNegativeFloat = 0.0
+
+    @model_validator(mode="after")
+    def _one_kernel_a_layer(self) -> Self:
+        if len(self.channels) != len(self.kernels):
+            raise ValueError("`channels` and `kernels` must have the same length")
+        return self
 
 
 class VerifierSettings(WithCorpora):
@@ -106,7 +107,7 @@ class SemiInformedSettings(Settings):
     recipe: Literal["matching", "paper"] = "matching"
     align: bool = True
     start_steps: NonNegativeInt = 0
-    steps: PositiveInt = 150
+    steps: PositiveInt = 120
     ctc_steps: NonNegativeInt = 0
     batch: PositiveInt = 1
     layers: NonNegativeInt = 4

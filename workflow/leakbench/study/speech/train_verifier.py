@@ -44,8 +44,7 @@ def _with_backend(network: Network, kind: str, shape: Mapping[str, Any], seed: i
 
 def _export(network: Network, depth: int, folder: Path) -> None:
     """A verifier that stands alone, for `leakbench verify`, without the layers it never reaches."""
-    # A pre-norm model normalises after its last layer, so that must not be the layer that is read.
-    layers = min(depth + 1, network.depth)
+    layers = max(depth, 1)
     save_network(
         redescribed(network, config=network.description.config | {"num_hidden_layers": layers}),
         folder,
@@ -77,7 +76,8 @@ def train_verifier(
     corpus, seed = read_listing(*corpora), rank(seed, "verifier")
     network = _with_backend(load_network(*model), kind, shape, seed)
     backend, runner = network.backends[kind], Runner(network, precision)
-    examples, changed, frames = Examples(spread(corpus, utterances), hear, seed), {}, None
+    examples, frames = Examples(spread(corpus, utterances), hear, seed), None
+    changed: dict[str, torch.Tensor] = {}
     if recipe and validation:
         training, held_out = hold_out(corpus, validation["speakers"], 4 * validation["utterances"])
         frames = Frames(runner, Examples(training, hear, seed), backend.depth)
@@ -91,7 +91,7 @@ def train_verifier(
         )
         (out / "history.json").write_text(json.dumps(history))
         runner = Runner(network, precision)
-        if recipe["front_end_rate"] or len(training) > utterances:
+        if recipe["front_end_rate"] or not frames.remembered:
             frames = None
         else:  # their features are at hand
             examples = frames.examples

@@ -42,7 +42,7 @@ def channel(protect: Protector, n_keys: Sequence[int | None], aligned: bool) -> 
     """With several `n_keys`, each use draws one."""
 
     def hear(utterance: Utterance, recording: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        n = n_keys[rng.integers(len(n_keys))]
+        n = n_keys[int(rng.integers(len(n_keys)))]
         seen = protect(utterance, recording, n, rng).intercepted
         return preprocess(
             Informed(seen.signal, seen.block_size, seen.stride, n if aligned else None)

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+import soundfile
+import tiny
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    return tiny.save_checkpoint(tmp_path_factory.mktemp("checkpoint"))
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    return sorted((tiny.DEMO_CORPUS / "test").rglob("*.flac"))
+
+
+@pytest.fixture
+def speech(recordings):
+    return soundfile.read(recordings[0], dtype="float32")[0]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

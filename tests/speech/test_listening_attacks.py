@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter, welch
+
+from leakbench.metrics.waveform import fidelity
+from leakbench.speech.attacks.alignment import align
+from leakbench.speech.attacks.lowpass import low_pass
+from leakbench.speech.attacks.threats import Intercepted
+from leakbench.speech.cipher import encrypt
+from leakbench.speech.keys import generate_key
+from leakbench.speech.mcadams import McAdams
+from leakbench.speech.models.sources import Geometry
+from leakbench.study.speech.protection import under_endless_key
+
+
+@pytest.mark.parametrize(("hertz", "gain"), [(3500, 1), (4000, 0.5), (4500, 0)])
+def test_the_low_pass_filter_cuts_at_4_khz(hertz, gain):
+    tone = np.sin(2 * np.pi * hertz * np.arange(8000) / 16_000 + 0.3)
+    assert low_pass(Intercepted(tone))[200:-200].std() / tone.std() == pytest.approx(gain, abs=0.01)
+
+
+def test_alignment_removes_the_key_up_to_signs(speech, rng):
+    from scipy.fft import dct
+
+    first, second = (
+        dct(align(encrypt(speech, generate_key(5, rng=rng)).whole_blocks, 5, 5), norm="ortho")
+        for _ in range(2)
+    )
+    signs = np.sign((first * second).sum(0))
+    np.testing.assert_allclose(first, second * signs, atol=2e-3)
+
+
+def test_a_key_that_never_repeats_leaves_only_each_blocks_energy(speech, rng):
+    blocks = under_endless_key(speech, Geometry(10, 5, True, 16_000), rng).intercepted.blocks
+    lengths = np.linalg.norm(encrypt(speech, generate_key(1)).whole_blocks, axis=1)
+    np.testing.assert_allclose(
+        np.linalg.norm(align(blocks, 5, 0), axis=1), lengths, rtol=1e-4, atol=1e-7
+    )
+    directions = blocks / lengths[:, None]
+    np.testing.assert_allclose(directions.T @ directions / len(blocks), np.eye(10) / 10, atol=0.01)
+
+
+def test_mcadams_with_coefficient_1_changes_nothing(speech, rng):
+    assert fidelity(speech, McAdams(1, 1).protect(speech, rng)).snr > 60
+
+
+def test_mcadams_raises_a_resonances_angle_to_its_power(rng):
+    resonant = lfilter([1], [1, -2 * 0.98 * np.cos(0.4), 0.98**2], rng.normal(size=48_000))
+    angles, power = welch(McAdams(0.6, 0.6, order=2).protect(resonant, rng), 2 * np.pi)
+    assert angles[power.argmax()] == pytest.approx(0.4**0.6, abs=0.03)
+
+
+def test_fidelity_ignores_polarity_level_and_offset(speech, rng):
+    assert fidelity(speech, 2 - 7 * speech.astype(float)).exact
+    noisy = fidelity(speech, speech + rng.normal(0, speech.std() / 100, len(speech)))
+    assert noisy.snr == pytest.approx(40, abs=0.2) and not noisy.exact

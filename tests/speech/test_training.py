@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import tiny
+import torch
+
+from leakbench.corpora.sources import read_corpus
+from leakbench.metrics.verification import eer
+from leakbench.speech.models.checkpoints import load_model
+from leakbench.speech.models.inference import Runner
+from leakbench.speech.models.sources import geometry
+from leakbench.speech.training.examples import Examples
+from leakbench.speech.training.fine_tuning import Recipe, fine_tune
+from leakbench.speech.training.loop import Phase, train
+from leakbench.speech.training.whitening import fit_gender, fit_whitening
+from leakbench.study.speech.protection import Protector
+from leakbench.study.speech.training_data import channel, hold_out
+
+CORPUS = read_corpus(tiny.DEMO_CORPUS / "train").utterances
+
+
+def tune(checkpoint, path, recipe, fail_at=None):
+    hear, calls = channel(Protector(geometry(checkpoint)), [3], aligned=True), iter(range(10**6))
+
+    def fragile(*arguments):
+        if next(calls) == fail_at:
+            raise KeyboardInterrupt
+        return hear(*arguments)
+
+    training, validation = hold_out(CORPUS, 1, 2)
+    examples = Examples(training, fragile, 1), Examples(validation, hear, 2)
+    return fine_tune(
+        load_model(checkpoint), Runner(load_model(checkpoint)), *examples, recipe, 4, path
+    )
+
+
+@pytest.mark.parametrize("fail_at", [3, 5, 7], ids=["in matching", "between phases", "in ctc"])
+def test_killed_training_resumes_with_the_same_result(checkpoint, tmp_path, fail_at, capsys):
+    recipe = Recipe(4, 4, 1, 1, 1e-3, 1e-3, 0)
+    weights, history = tune(checkpoint, tmp_path / "whole", recipe)
+    with pytest.raises(KeyboardInterrupt):
+        tune(checkpoint, tmp_path / "killed", recipe, fail_at)
+    resumed, resumed_history = tune(checkpoint, tmp_path / "killed", recipe)
+    assert f"Resuming from step {fail_at - 1}" in capsys.readouterr().out
+    assert resumed_history == history and not history[0]["kept"]
+    assert all(torch.equal(weights[name], resumed[name]) for name in weights)
+
+
+def test_the_papers_recipe_trains_the_head_faster_than_the_front_end(checkpoint, tmp_path):
+    before = load_model(checkpoint).state_dict()
+    weights, history = tune(checkpoint, tmp_path / "c", Recipe(0, 8, 2, None, 0, 1e-4, 5e-3))
+    moved = {name: (weight - before[name]).abs().max() for name, weight in weights.items()}
+    assert (
+        moved["head.layers.0.weight"]
+        > 20 * moved["trunk.encoder.layers.1.attention.v_proj.weight"]
+        > 0
+    )
+    assert history[-1]["validation_loss"] < history[0]["validation_loss"]
+
+
+def test_the_best_validated_weights_are_kept(tmp_path):
+    x = torch.zeros(1)
+    phase = Phase(40, [([x], 0.1)], lambda step: [(x - 3).square().sum()])
+    history = train(
+        {"x": x}, [phase], lambda: {"validation_loss": abs(x.item() - 1)}, 8, tmp_path / "c"
+    )
+    [kept] = [check for check in history if check["kept"]]
+    assert 0 < kept["step"] < 40 and abs(x.item() - 1) == kept["validation_loss"] < 0.3
+
+
+def test_validation_speakers_are_held_out():
+    training, validation = hold_out(CORPUS, 2, 6)
+    assert len({u.speaker for u in validation}) == 2
+    assert not {u.speaker for u in validation} & {u.speaker for u in training}
+
+
+def test_each_use_of_an_utterance_has_a_fresh_key(checkpoint):
+    examples = Examples(CORPUS, channel(Protector(geometry(checkpoint)), [3], aligned=False), 0)
+    first, again, second = (examples.pair(0, draw)[2] for draw in (0, 0, 1))
+    assert np.array_equal(first, again) and not np.allclose(first, second, atol=0.1)
+
+
+def test_whitening_removes_a_nuisance_shared_by_all_speakers(rng):
+    speakers = np.repeat(np.arange(60), 8)
+    nuisance = 10 * rng.normal(size=(480, 3)) @ rng.normal(size=(3, 40))
+    vectors = torch.tensor(
+        rng.normal(size=(60, 40))[speakers] + nuisance + 0.3 * rng.normal(size=(480, 40))
+    ).float()
+    centre, whitening = fit_whitening(vectors[:320], list(speakers[:320]), 0.01)
+
+    def error(embeddings):
+        unit, pairs = torch.nn.functional.normalize(embeddings).numpy(), np.triu_indices(160, 1)
+        return eer((unit @ unit.T)[pairs], np.equal.outer(speakers[320:], speakers[320:])[pairs])
+
+    assert error((vectors[320:] - centre) @ whitening) < 0.02 < 0.3 < error(vectors[320:])
+
+
+def test_gender_is_learnt_only_where_both_are_labelled(rng):
+    embeddings = rng.normal(size=(40, 3))
+    weights = fit_gender(embeddings, ["f" if row[0] > 0 else "m" for row in embeddings])
+    assert weights[0] > 3 * np.abs(weights[1:3]).max()
+    assert fit_gender(embeddings, ["f", None] * 20) is None
+
+
+def test_spelling_and_decoding_are_inverse(checkpoint):
+    head = load_model(checkpoint).head
+    tokens = torch.stack([head.spell("IT'S A BOOK"), torch.zeros(11).long()], 1).flatten()
+    assert head.decode(torch.nn.functional.one_hot(tokens, 33)) == "IT'S A BOOK"
