@@ -1,17 +1,33 @@
 # Real results on a laptop. README.md in this folder explains each key.
-extends: demo
+extends: null
 description: >-
   An excerpt of LibriSpeech (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0) with wav2vec 2.0 Base,
   and MNIST (LeCun, Cortes and Burges). The semi-informed attacker trains for minutes, and makes up
   for that by aligning the classes of blocks before the paper's time-scale adjustment.
+seed: 0
 
 speech:
+  recogniser:
+    model: facebook/wav2vec2-base-960h
+    revision: 22aad52d435eb6dbaf354bdad9b0da84ce7d6156
   evaluation: {librispeech: test-clean, ids: lists/mini-test-clean.txt}
   training:
     - {librispeech: dev-clean, ids: lists/mini-dev-clean.txt}
     - {librispeech: train-clean-5, ids: lists/mini-train-clean-5.txt}
   n_keys: [1, 3, 5, 7, 9]
   equivalence_utterances: 10
+  attacks:
+    ignorant:
+      function: leakbench.speech.attacks.ignorant:adjust_time_scale
+      threat: ignorant
+      schemes: [all]
+    ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
+    key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
+    known-plaintext:
+      function: leakbench.speech.attacks.insiders:known_plaintext
+      threat: known-plaintext
+    server: {function: "leakbench.speech.attacks.insiders:server", threat: server}
+  shared_key: [ignorant, semi-informed, key-recovery]
   schemes:
     mcadams: {scheme: "leakbench.speech.mcadams:McAdams", hides: [speaker]}
   verifier:

@@ -1,9 +1,10 @@
 # The published scale, for GPUs and clusters. It has not been run at this scale: see docs/cluster.md.
-extends: mini
+extends: null
 description: >-
   The speech paper's corpora and model sizes: LibriSpeech with wav2vec 2.0 Large for recognition,
   and VoxCeleb1 with an x-vector on wav2vec 2.0 Base for verification.
 paper_scale: true
+seed: 0
 
 speech:
   # Large, with two 1024-unit layers. Its YAML is executable, and comes from SpeechBrain's makers.
@@ -12,12 +13,23 @@ speech:
   training:
     - {librispeech: train-clean-100}
     - {librispeech: train-clean-360}
+  n_keys: [1, 3, 5, 7, 9]
   shards: 4
   equivalence_utterances: 100
-  schemes: {mcadams: null}
+  attacks:
+    ignorant:
+      function: leakbench.speech.attacks.ignorant:adjust_time_scale
+      threat: ignorant
+      schemes: [all]
+    ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
+    key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
+    known-plaintext:
+      function: leakbench.speech.attacks.insiders:known_plaintext
+      threat: known-plaintext
+    server: {function: "leakbench.speech.attacks.insiders:server", threat: server}
+  shared_key: [ignorant, semi-informed, key-recovery]
   verifier:
     backend: xvector
-    compare: false
     front_end: {model: facebook/wav2vec2-base, revision: main}
     evaluation: {voxceleb: test}
     training: [{voxceleb: dev}]
@@ -38,5 +50,7 @@ speech:
     back_end_rate: 0.005
     steps: 20000
     batch: 6
+    seeds: 3
+    never_repeating: true
   validation: {speakers: 40, utterances: 400, checks: 10}
   sweep: {utterances: 200}
