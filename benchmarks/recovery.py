@@ -7,15 +7,13 @@ A baseline is a Python file whose `recover(blocks)` attacks (L, 10) blocks at st
 
 import argparse
 import runpy
-import time
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from measure import timed
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
@@ -67,18 +65,14 @@ def snr(plain: np.ndarray, found: np.ndarray) -> float:
     return float(-10 * np.log10(max(1 - np.corrcoef(plain, found)[0, 1] ** 2, 1e-15)))
 
 
-def timed(function: Callable, *arguments: object) -> tuple[Any, float]:
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
-
-
 def measure(case: Case, recordings: list[np.ndarray], rng: np.random.Generator) -> dict:
     scores, verdicts, seconds, samples = [], Counter(), 0.0, 0
     for index in spread(len(recordings), case.files or len(recordings)):
         plain = recordings[index]
         if case.change == "0.5 s":
             plain = plain[len(plain) // 2 :][: SAMPLE_RATE // 2]
-        result, spent = timed(recover, case.encrypt(plain, rng), case.block_size, case.stride)
+        blocks = case.encrypt(plain, rng)
+        spent, result = timed(recover, blocks, case.block_size, case.stride, repeats=1)
         scores.append(snr(plain, result.waveforms[0][: len(plain)]) if result.key else 0.0)
         verdicts["wrong"] += result.verdict == "exact" and scores[-1] < np.inf
         verdicts["failed"] += result.verdict == "failed"
@@ -113,14 +107,28 @@ def known_plaintext(recordings: list[np.ndarray], rng: np.random.Generator) -> s
 def race(baseline: Path, recordings: list[np.ndarray], rng: np.random.Generator) -> str:
     attacks = (runpy.run_path(str(baseline))["recover"], recover)
     ciphertexts = [Case(9).encrypt(recordings[i], rng)[:-1] for i in spread(len(recordings), 40)]
-    theirs, ours = np.sum([[timed(a, blocks)[1] for a in attacks] for blocks in ciphertexts], 0)
+    theirs, ours = np.sum(
+        [[timed(a, blocks, repeats=1)[0] for a in attacks] for blocks in ciphertexts], 0
+    )
     return f"N = 9, {len(ciphertexts)} files: {theirs / ours:.1f} times as fast as the baseline"
 
 
 def scaling(recordings: list[np.ndarray], minutes: int, rng: np.random.Generator) -> str:
     plain = np.resize(np.concatenate(recordings), minutes * 60 * SAMPLE_RATE)
-    result, seconds = timed(recover, Case(9).encrypt(plain, rng))
+    seconds, result = timed(recover, Case(9).encrypt(plain, rng), repeats=1)
     return f"{minutes} minutes in one file, N = 9: {result.verdict} in {seconds:.1f} s"
+
+
+def recovery(corpus: Path, scratch: Path | None, count: int, baseline: Path | None = None) -> None:
+    files, rng = audio_files(corpus), np.random.default_rng(0)
+    recordings = [read_audio(files[index]) for index in spread(len(files), count)]
+    with threadpool_limits(1):
+        print(tabulate([measure(case, recordings, rng) for case in CASES], "keys", "github"))
+        print(known_plaintext(recordings, rng))
+        for minutes in (6, 60):
+            print(scaling(recordings, minutes, rng))
+        if baseline:
+            print(race(baseline, recordings, rng))
 
 
 def main() -> None:
@@ -128,17 +136,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--baseline", type=Path, metavar="FILE.py", help="also time this code")
     parser.add_argument("--files", type=int, default=400, help="at most this many, evenly spread")
-    parser.add_argument("--minutes", type=int, nargs="*", default=[6, 60], help="long recordings")
     arguments = parser.parse_args()
-    files, rng = audio_files(arguments.folder), np.random.default_rng(0)
-    recordings = [read_audio(files[index]) for index in spread(len(files), arguments.files)]
-    with threadpool_limits(1):
-        print(tabulate([measure(case, recordings, rng) for case in CASES], "keys", "github"))
-        print(known_plaintext(recordings, rng))
-        for minutes in arguments.minutes:
-            print(scaling(recordings, minutes, rng))
-        if arguments.baseline:
-            print(race(arguments.baseline, recordings, rng))
+    recovery(arguments.folder, None, arguments.files, arguments.baseline)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,12 @@
-"""Verification metrics beside scikit-learn and SpeechBrain: python benchmarks/scoring.py
+"""Verification metrics on one thread, beside scikit-learn and SpeechBrain."""
 
-Times are CPU seconds on one thread, the best of a few repeats.
-"""
-
-import json
-import subprocess
-import sys
-import tempfile
-import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from measure import command, timed
 from threadpoolctl import threadpool_limits
 
 from leakbench.metrics.bootstrap import eer_interval
@@ -23,28 +15,11 @@ from leakbench.metrics.verification import eer, verification_metrics
 # SpeechBrain's time is quadratic in the trials. This many already take it seconds.
 SPEECHBRAIN_TRIALS = 50_000
 
-# The command is started from a small process, or its peak memory would include this one's.
-_MEASURE = """
-import json, resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(json.dumps([usage.ru_utime + usage.ru_stime, usage.ru_maxrss]))
-"""
-
 
 def make_trials(count: int, target_share: float) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     targets = rng.random(count) < target_share
     return rng.normal(size=count) + 3 * targets, targets
-
-
-def timed(function: Callable[..., Any], *arguments: Any, repeats: int = 3) -> tuple[float, Any]:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = function(*arguments)
-        times.append(time.process_time() - start)
-    return min(times), result
 
 
 def scikit_learn_eer(scores: np.ndarray, targets: np.ndarray) -> float:
@@ -58,7 +33,6 @@ def speechbrain_eer(scores: np.ndarray, targets: np.ndarray) -> float:
     import torch
     from speechbrain.utils.metric_stats import EER
 
-    torch.set_num_threads(1)
     return EER(*(torch.tensor(scores[kind], dtype=torch.float32) for kind in (targets, ~targets)))[
         0
     ]
@@ -72,12 +46,6 @@ def compare(name: str, baseline: Callable[..., float], count: int, target_share:
         f"EER, {count:,} trials, {target_share:.0%} targets: {ours:.4f} s; {name} {theirs:.3f} s; "
         f"{theirs / ours:,.1f} times as fast (EER {value:.5f} and {expected:.5f})"
     )
-
-
-def command(*arguments: str | Path) -> str:
-    line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "leakbench", *arguments]
-    seconds, peak = json.loads(subprocess.check_output(line))
-    return f"{seconds:.2f} s, {peak / (1e6 if sys.platform == 'darwin' else 1e3):,.0f} MB"
 
 
 def measure_scale(folder: Path) -> None:
@@ -108,10 +76,10 @@ def measure_intervals() -> None:
         print(f"EER interval, {count:,} trials, 40 speakers: {1000 * seconds:.0f} ms")
 
 
-if __name__ == "__main__":
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
+def scoring(corpus: Path, scratch: Path, count: int) -> None:
+    with threadpool_limits(1):
         for share in (0.05, 0.5):
             compare("scikit-learn", scikit_learn_eer, 10**6, share)
         measure_intervals()
-        measure_scale(Path(scratch))
+        measure_scale(scratch)
         compare("SpeechBrain", speechbrain_eer, SPEECHBRAIN_TRIALS, 0.05)

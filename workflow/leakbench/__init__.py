@@ -1,1 +1,9 @@
-"""Measure how much a privacy scheme leaks."""
+"""Measure how much a privacy scheme leaks.
+
+__init__.pyi lists the public names. Each is imported on first use, so that the command line and
+the metrics never wait for torch.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -19,11 +19,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for topic in TOPICS:
-        try:
-            module = import_module(f"leakbench.cli.{topic}")
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
-        module.register(commands)
+        import_module(f"leakbench.cli.{topic}").register(commands)
     return parser
 
 

@@ -61,7 +61,8 @@ def load_ciphertext(path: str | Path) -> tuple[Ciphertext, Header]:
             "header. Use the file that `leakbench encrypt` wrote."
         )
     damaged = InputError(
-        f"{path} was damaged or converted after encryption. Use the file that `leakbench encrypt` wrote."
+        f"{path} was damaged or converted after encryption. Use the file that `leakbench "
+        "encrypt` wrote."
     )
     try:
         fields = json.loads(comment.removeprefix(CIPHERTEXT_MARK))

@@ -29,7 +29,7 @@ class Service:
         self.network = self.runner.network
 
     def blocks(self, speech: Speech) -> Tensor:
-        """Read and check one input. Plain audio for an encrypted model is refused, and the reverse."""
+        """Read one input, and check that it is plain or encrypted as the model is."""
         description, name = self.network.description, "The input"
         if isinstance(speech, str | Path):
             name = str(speech)
@@ -37,7 +37,8 @@ class Service:
                 speech, header = load_ciphertext(speech)
                 if not header.made_with(description.encryption["fingerprint"]):
                     raise InputError(
-                        f"{name} was encrypted with another key than the model. Use one key for both."
+                        f"{name} was encrypted with another key than the model. Use one "
+                        "key for both."
                     )
             else:
                 speech = read_audio(speech, rate=description.sample_rate)
@@ -80,7 +81,8 @@ class Service:
         """Speaker embeddings of unit length."""
         if not self.network.backends:
             raise InputError(
-                "This model cannot verify speakers. Name a transformers x-vector checkpoint, or the "
+                "This model cannot verify speakers. Name a transformers x-vector "
+                "checkpoint, or the "
                 "verifier that a study trained (data/<study>/train_verifier/plain-*/verifier)."
             )
         vectors = (

@@ -10,6 +10,7 @@ from pathlib import Path
 from leakbench.errors import InputError
 
 PACKAGE_PARENT = Path(__file__).parents[2]
+_PUBLIC_NAMES = PACKAGE_PARENT / "leakbench/__init__.pyi"
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
@@ -63,6 +64,8 @@ def _resolve(name: str, importer: Path, start: Path, root: Path) -> Path | None:
     if level := len(name) - len(module):
         return _module_file(importer.parents[level - 1], module or "__init__")
     top = name.partition(".")[0]
+    if name == "leakbench":  # a plug-in may use any public name; the package itself imports none
+        return None if importer.is_relative_to(PACKAGE_PARENT / name) else _PUBLIC_NAMES
     if top == "leakbench":
         return _module_file(PACKAGE_PARENT, name)
     # Beside an installed plug-in lie other libraries, which are not its code.
@@ -78,7 +81,7 @@ def code_digest(reference: str) -> str:
         importer = pending.pop()
         for name in _parse(importer)[1]:
             file = _resolve(name, importer, start, root)
-            if file and file not in found and file != PACKAGE_PARENT / "leakbench/__init__.py":
+            if file and file not in found:
                 found.add(file)
                 pending.append(file)
     hashes = sorted(_parse(file)[0] for file in found)

@@ -112,7 +112,7 @@ def _trace(model: nn.Module, probe: np.ndarray) -> tuple[str, tuple[int, ...], T
 
 
 def _install(model: nn.Module, name: str, layer: EncryptedConv1d) -> None:
-    """Swap the layer in, and tell whatever derives lengths from it that blocks no longer overlap."""
+    """Swap the layer in, and tell whatever derives lengths from it about its new stride."""
     model.set_submodule(name, layer)
     size = layer.kernels.shape[1]
     parent: Any = model.get_submodule(name.rpartition(".")[0])

@@ -83,8 +83,10 @@ def geometry(folder: Path) -> Geometry:
         raise InputError(f"{folder} holds no model: it has no config.json or leakbench.json.")
     if "conv_kernel" not in config:
         raise InputError(
-            f"This {config.get('model_type', 'unknown')} model cannot be encrypted: its first layer "
-            "is not a 1-D convolution on the waveform. Use wav2vec 2.0, HuBERT, WavLM or one like them."
+            f"This {config.get('model_type', 'unknown')} model cannot be encrypted: its "
+            "first layer "
+            "is not a 1-D convolution on the waveform. Use wav2vec 2.0, HuBERT, WavLM or "
+            "one like them."
         )
     client = read_json(folder, "preprocessor_config.json")
     client = client or read_json(folder, "processor_config.json").get("feature_extractor", {})

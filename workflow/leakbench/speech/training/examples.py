@@ -7,7 +7,7 @@ import numpy as np
 
 from leakbench.corpora.corpus import Utterance
 
-# Protects a waveform under a fresh key from the generator, and applies the attacker's preprocessing.
+# Protects a waveform under a fresh key, and applies the attacker's preprocessing.
 Channel = Callable[[Utterance, np.ndarray, np.random.Generator], np.ndarray]
 
 

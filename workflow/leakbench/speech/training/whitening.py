@@ -26,7 +26,7 @@ def fit_whitening(vectors: Tensor, speakers: list[str], shrinkage: float) -> tup
     gains = ((1 - shrinkage) * spread**2 + shrinkage).rsqrt() - shrinkage**-0.5
     whitening = shrinkage**-0.5 * torch.eye(len(scale)) + axes.T * gains @ axes
     whitening = whitening / scale[:, None]
-    # A few directions, gender above all, would otherwise decide every cosine: halve their lead in dB.
+    # A few directions would otherwise decide every cosine, so halve their lead in decibels.
     centre = vectors.mean(0)
     _, spread, axes = torch.linalg.svd((vectors - centre) @ whitening, full_matrices=False)
     leading = min(members.shape[1], int((spread > 1e-6 * spread[0]).sum()), _MOST_FLATTENED)

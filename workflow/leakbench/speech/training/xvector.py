@@ -32,7 +32,7 @@ class XvectorRecipe:
 
 
 class Frames:
-    """The frozen front end's speech frames of each utterance, kept in memory if the corpus is small.
+    """Each utterance's frozen speech frames, kept in memory if the corpus is small.
 
     Such an utterance then keeps one key, which is still its own.
     """

@@ -81,7 +81,8 @@ class _Inputs:
                 elif scheme:
                     if verifier.evaluation or verifier.training:
                         raise InputError(
-                            f"Scheme {name} is a folder, so the verifier cannot have corpora of its own."
+                            f"Scheme {name} is a folder, so the verifier cannot have "
+                            "corpora of its own."
                         )
                     folders = {
                         "evaluation": scheme.evaluation_folder,
@@ -115,7 +116,8 @@ def _tracks(settings: SpeechSettings, seed: int, inputs: _Inputs) -> list[Track]
         verifier = None
     elif verifier and (not learnable or learnable != sources["speaker-training"]):
         raise InputError(
-            "The verifier needs a training corpus with speaker labels. Name one, or set `verifier: null`."
+            "The verifier needs a training corpus with speaker labels. Name one, or set "
+            "`verifier: null`."
         )
     track = partial(Track, settings=settings, seed=seed)
     words = partial(

@@ -1,4 +1,4 @@
-"""Jobs that bring corpora and models into a study. A user's files are checked here, before any job."""
+"""Jobs that bring corpora and models into a study. A user's files are checked first."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -81,6 +81,14 @@ class Source:
     def hash(self) -> str:
         return value_hash(self.download.params if self.download else self.audio)
 
+    def stems(self) -> dict[str, str]:
+        """For each id, the name that a copy of the utterance would have."""
+        if self.corpus:
+            return {u.id: u.path.stem if u.start is None else u.id for u in self.corpus.utterances}
+        if self.download and (ids := self.download.params.get("ids")):
+            return dict(zip(ids, ids, strict=True))
+        raise InputError(f"To compare protected audio with {self.name}, name your copy by `path`.")
+
     def utterances(self, part: Mapping[str, int], labelled: bool = False) -> Job:
         name = "-".join([self.name, *(f"{key}-{value}" for key, value in part.items())])
         if name not in self.jobs:
@@ -156,26 +164,19 @@ def open_source(name: str, settings: CorpusSource) -> Source:
 def protected_source(
     name: str, folder: str, originals: Sequence[Source], redistributable: bool
 ) -> Source:
-    """Audio that was protected elsewhere, under its originals' ids: matched by id, else by file name."""
+    """Audio that was protected elsewhere, matched to its originals by id, else by file name."""
     found = _checked({"path": folder}).utterances
-    if any(source.corpus is None for source in originals):
-        return Source(
-            name,
-            not redistributable,
-            Corpus([replace(u, id=u.path.stem if u.start is None else u.id) for u in found]),
-        )
     by_id, stems = {u.id: u for u in found}, [u.path.stem for u in found]
     by_stem = {u.path.stem: u for u in found} if len(set(stems)) == len(stems) else {}
-    wanted = [u for source in originals if source.corpus for u in source.corpus.utterances]
     matches = {
-        u.id: by_id.get(u.id)
-        or by_stem.get(u.id)
-        or (by_stem.get(u.path.stem) if u.start is None else None)
-        for u in wanted
+        utterance: by_id.get(utterance) or by_stem.get(utterance) or by_stem.get(stem)
+        for source in originals
+        for utterance, stem in source.stems().items()
     }
     if missing := [name for name, match in matches.items() if match is None]:
         raise InputError(
-            f"{folder} has no protected audio for {some(missing)}. Give each file its original's name."
+            f"{folder} has no protected audio for {some(missing)}. Give each file its "
+            "original's name."
         )
     private = not redistributable or any(source.private for source in originals)
     return Source(

@@ -23,7 +23,7 @@ class SchemePlan:
     training: Source | None = None
 
     def attach(self, job: Job, part: Mapping[str, int] | None = None) -> Job:
-        """Tell a job how to protect audio: this part of the evaluation corpus, or the training one."""
+        """Tell a job how to protect this part of the evaluation audio, or the training audio."""
         if self.reference:
             return with_code(
                 replace(job, params={**job.params, "options": self.options}), scheme=self.reference
@@ -158,7 +158,7 @@ class Track:
         return jobs
 
     def stack(self, verifier: Job) -> list[Job]:
-        """The model under a second back end: with the main one's changes if it tuned the front end."""
+        """The model, with the verifier's changes if it tuned the front end."""
         tuned = verifier.params.get("recipe", {}).get("front_end_rate")
         return [self.model, verifier] if tuned else [self.model]
 

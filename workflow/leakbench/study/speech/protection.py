@@ -41,7 +41,7 @@ def under_key(waveform: np.ndarray, key: Key) -> Protected:
 def under_endless_key(
     waveform: np.ndarray, client: Geometry, rng: np.random.Generator
 ) -> Protected:
-    """A fresh Haar matrix turns a block to a uniform direction and keeps its length; so does this."""
+    """Give each block a uniform direction at its own length, as a fresh Haar matrix would."""
     blocks = under_key(waveform, draw_key(1, client, rng)).intercepted.blocks
     noise = rng.standard_normal(blocks.shape, np.float32)
     noise *= (np.linalg.norm(blocks, axis=1) / np.linalg.norm(noise, axis=1))[:, None]
