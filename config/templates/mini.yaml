@@ -27,7 +27,7 @@ mnist:
     cnn: {experiments: [single, curves], options: {steps: 8000, further_steps: 1500}}
     regression: {experiments: [single, defence]}
     mlp: {experiments: [single, defence], options: {further_steps: 800}}
-    mixture: {experiments: [defence]}
+    mixture: {experiments: [defence, decoy-pairs]}
     separator: {experiments: [decoys]}
     bayes:
       experiments: [single, reenrolment, links, defence, decoy-pairs]

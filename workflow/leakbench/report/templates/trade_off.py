@@ -116,22 +116,20 @@ def privacy_utility_figure(rows: pd.DataFrame, defences: pd.DataFrame) -> Iterat
             ]
             if line:
                 panel.plot(*list(zip(*line, strict=True))[:2], label=label, **style.series(index))
-            for cost, leak, s_ns in line:
+            for cost, leak, s_ns in line[:1] + line[1:][-1:]:
                 offset = (4, 4) if index == 0 else (4, -10)
                 colour = style.series(index)["color"]
                 panel.annotate(
                     s_ns, (cost, leak), offset, textcoords="offset points", size=7, c=colour
                 )
-        if dataset == "mnist":
-            panel.set_xscale("symlog", linthresh=0.1)
         panel.set(title=DATASETS[dataset], ylim=(0, 108), xlabel="Authorised user's EER (%)")
         panel.set_ylabel(f"Attacker: {METRICS[LEAK[dataset]].lower()}")
-        panel.xaxis.set_major_formatter("{x:g}")
+        panel.margins(x=0.1)
     style.legend_below(figure)
     yield Figure(
         "stca-privacy-utility",
         "Privacy against utility",
         figure,
-        "Each point is the strongest attack on one template, labelled with its S_ns. "
+        "Each point is the strongest attack on one template. A line's ends bear their S_ns. "
         "Lower left is better.",
     )
