@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError, model_validator
 
 from leakbench.errors import InputError
-from leakbench.study.project import NAMED, PROJECT, config_file
+from leakbench.study.project import NAMED, config_file
 from leakbench.study.settings import Settings
 from leakbench.study.speech.settings import SpeechSettings
 from leakbench.study.templates.settings import TemplateSettings
@@ -89,10 +89,6 @@ def _layers(file: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
     if file in seen:
         raise InputError(f"{file} extends itself. Remove one `extends`.")
     content = _read(file)
-    if (
-        half := file.parent / "templates" / file.name
-    ).is_file() and file.parent == PROJECT / "config":
-        content["templates"] = _read(half)
     parent = content.pop("extends", "demo")
     if parent is None:
         return content
