@@ -1,4 +1,4 @@
-"""leakbench. Choose a study with --configfile; config/README.md explains every key."""
+# leakbench. Choose a study with --configfile; config/README.md explains every key.
 
 
 include: "workflow/rules/common.smk"

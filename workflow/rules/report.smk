@@ -3,7 +3,11 @@ rule report:
     input:
         parents("report"),
     output:
-        folder("report"),
+        report(
+            folder("report"),
+            patterns=REPORTED,
+            category=lambda wildcards: wildcards.get("kind", "report").capitalize(),
+        ),
     log:
         log_file("report"),
     threads: 1
@@ -20,8 +24,9 @@ rule publish:
     input:
         folders([study.report]),
     output:
+        republish(),
         stamp=study.stamp,
-        page=report(str(study.stamp.parent / "report.html"), category="Report"),
+        page=str(study.stamp.parent / "report.html"),
     log:
         f"logs/{study.name}/publish.log",
     localrule: True

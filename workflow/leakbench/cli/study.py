@@ -1,4 +1,4 @@
-"""Commands that run and check a study."""
+"""Commands that run, check and prune a study."""
 
 import argparse
 import os
@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "run",
         help="run a study and build its report",
-        description="Run a study. Other options go to Snakemake: try -n, --cores 2 or --profile slurm.",
+        description="Run a study. Other options go to Snakemake: try -n or --cores 2.",
         allow_abbrev=False,
     )
     add_study_options(parser)
@@ -38,6 +38,16 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", nargs="?", metavar="NAME|FILE", help="the same as --config")
     add_study_options(parser)
     parser.set_defaults(run=check)
+
+    parser = commands.add_parser(
+        "prune",
+        help="list a study's superseded artifacts, and delete them if you agree",
+        description="Delete the artifacts of this study that its configuration, data and code no "
+        "longer lead to. Other studies, downloaded archives and DVC's cache are left alone.",
+    )
+    add_study_options(parser)
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.set_defaults(run=prune)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -54,19 +64,54 @@ def run(arguments: argparse.Namespace) -> None:
         "directory": arguments.directory.absolute(),
     }
     command = [sys.executable, "-m", "snakemake", *(f"--{k}={v}" for k, v in options.items())]
+    # Cluster jobs would inherit the variable, and its path holds only in a checkout.
     environment = {k: v for k, v in os.environ.items() if k != "SNAKEMAKE_PROFILE"}
-    os.execve(sys.executable, [*command, f"--profile={profile}", *arguments.passed_on], environment)
+    os.execve(
+        sys.executable, [*command, "--profile", str(profile), *arguments.passed_on], environment
+    )
 
 
 def check(arguments: argparse.Namespace) -> None:
     from contextlib import chdir
 
     from leakbench.study.config import load_config
+    from leakbench.study.notices import before_jobs
     from leakbench.study.plan import plan_study
 
     config = load_config(arguments.file or arguments.config)
     arguments.directory.mkdir(parents=True, exist_ok=True)
     with chdir(arguments.directory):
         study = plan_study(config)
-        pending = sum(not Path(folder).is_dir() for folder in study.jobs)
-    print(f"{config.name}: no faults. {pending} of {len(study.jobs)} jobs have yet to run.")
+        pending = study.pending
+        before_jobs(pending, config.paper_scale)
+    print(f"{config.name}: no faults. {len(pending)} of {len(study.jobs)} jobs have yet to run.")
+
+
+def prune(arguments: argparse.Namespace) -> None:
+    from contextlib import chdir
+
+    from leakbench.study.config import load_config
+    from leakbench.study.plan import plan_study
+    from leakbench.study.prune import remove, size, superseded
+
+    config = load_config(arguments.config)
+    with chdir(arguments.directory):
+        sizes = {folder: size(folder) / 1e6 for folder in superseded(plan_study(config))}
+        for folder, megabytes in sizes.items():
+            print(f"{megabytes:9.1f} MB  {folder}")
+        print(f"{config.name}: {len(sizes)} superseded, {sum(sizes.values()):.1f} MB.")
+        if not sizes:
+            return
+        if not (arguments.yes or _agrees("Delete them?")):
+            print("Nothing was deleted. To delete them, answer y or pass --yes.")
+            return
+        busy = [folder for folder in sizes if not remove(folder)]
+    print(f"Deleted {len(sizes) - len(busy)}.", *(f"A job is writing {f}." for f in busy), sep="\n")
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        print()
+        return False

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.files import atomic
+from leakbench.study.code_digest import code_digest
 from leakbench.study.config import Config
 from leakbench.study.content import folder_hash
 from leakbench.study.job import Job, with_ancestors
 from leakbench.study.project import PACKAGE
+from leakbench.study.sharing import keep_out_of_git
 from leakbench.study.speech.plan import SpeechPlan, plan_speech
 from leakbench.study.templates.plan import plan as plan_templates
+
+ORDERS = Path(".snakemake/leakbench/orders")
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,24 @@ class Study:
 
     @property
     def stamp(self) -> Path:
-        """Marks reports/<name> as a copy of the current report."""
-        return Path("reports", self.name, f".stamp-{self.report.digest}")
+        """Marks its folder as a copy of the current report.
+
+        git or DVC may keep reports/<name>, so a report with private recordings does not go there.
+        """
+        plays_private = any(job.rule == "listen" and job.private for job in self.report.parents)
+        area = "reports/private" if plays_private else "reports"
+        return Path(area, self.name, f".stamp-{self.report.digest}")
+
+    @property
+    def pending(self) -> list[Job]:
+        """The jobs that the report waits for. What a finished job rested on is not needed again."""
+        missing = [] if Path(self.folder(self.report)).is_dir() else [self.report]
+        for job in missing:
+            parents = dict.fromkeys(job.parents)
+            missing += [
+                p for p in parents if p not in missing and not Path(self.folder(p)).is_dir()
+            ]
+        return list({self.folder(job): job for job in missing}.values())
 
     def write_order(self, job: Job) -> Path:
         """Write what the worker needs to run the job, and return that file."""
@@ -46,11 +66,12 @@ class Study:
             "rule": job.rule,
             "name": job.name,
             "function": job.function,
+            "code": {name: code_digest(name) for name in (job.function, *job.code)},
             "out": self.folder(job),
             "inputs": inputs,
             "arguments": {**job.params, **job.locations},
         }
-        path = Path(".snakemake/leakbench/orders", self.name, job.rule, f"{job.label}.json")
+        path = ORDERS / self.name / job.rule / f"{job.label}.json"
         content = json.dumps(order, indent=1)
         if not path.is_file() or path.read_text() != content:
             with atomic(path) as scratch:
@@ -68,6 +89,7 @@ def _portable(value: Any) -> Any:
 
 
 def plan_study(config: Config) -> Study:
+    keep_out_of_git(Path(".snakemake"))  # orders hold the transcripts and paths of a user's corpus
     speech = plan_speech(config.speech, config.seed) if config.speech else SpeechPlan()
     templates = (
         plan_templates(config.templates, config.seed, speech.embeddings) if config.templates else []
@@ -91,5 +113,5 @@ def plan_study(config: Config) -> Study:
         {"results": results},
         content=folder_hash(PACKAGE / "report/assets"),
     )
-    alone = [job for job in templates if speech.embeddings not in with_ancestors(job)]
+    alone = [job for job in templates if speech.embeddings not in set(with_ancestors(job))]
     return Study(config.name, report, speech.results, alone)
