@@ -45,6 +45,7 @@ def keygen(arguments: argparse.Namespace) -> None:
 
     from leakbench.speech.keys import generate_key, save_key
     from leakbench.speech.models.sources import geometry, is_speechbrain, manifests_folder
+    from leakbench.study.sharing import exclude_secret
 
     sizes = (arguments.block, arguments.stride)
     if sizes.count(None) == 1 or (arguments.model and arguments.block is not None):
@@ -67,6 +68,7 @@ def keygen(arguments: argparse.Namespace) -> None:
         generate_key(arguments.n, **options, rng=np.random.default_rng(arguments.seed)),
         arguments.key,
     )
+    exclude_secret(arguments.key)
 
 
 def apply_key(direction: str, arguments: argparse.Namespace) -> None:

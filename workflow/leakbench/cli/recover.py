@@ -47,6 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     from leakbench.audio import write_audio
     from leakbench.audio_folders import audio_files, convert
     from leakbench.speech.keys import save_key
+    from leakbench.study.sharing import exclude_secret
 
     files = audio_files(arguments.source)
     _check_options(arguments, len(files))
@@ -73,6 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
     convert(arguments.source, arguments.target, recover_file)
     if arguments.save_key:
         save_key(keys[0], arguments.save_key)
+        exclude_secret(arguments.save_key)
     print(*lines, sep="\n")
 
 

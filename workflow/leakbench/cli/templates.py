@@ -133,6 +133,7 @@ def _existing_encoder(arguments: argparse.Namespace, secret: Path) -> "STCA":
 
 
 def protect(arguments: argparse.Namespace) -> None:
+    from leakbench.study.sharing import exclude_secret
     from leakbench.templates.estimators import STCA
     from leakbench.templates.secret import load_secret
     from leakbench.templates.vector_files import read_vectors, write_vectors
@@ -160,6 +161,8 @@ def protect(arguments: argparse.Namespace) -> None:
         write_vectors(scratch, encoder.transform(vectors), scheme)
         if is_new:
             encoder.save(projection, secret)
+            if encoder.secret_:
+                exclude_secret(secret)
     print(
         f"Protected {len(vectors)} rows of {scheme.dimension} values: m = {scheme.length}, "
         f"S_x = {scheme.sparsity}, S_ns = {scheme.ambiguization}."
