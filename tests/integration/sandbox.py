@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -52,6 +53,7 @@ def _slurm_conf(state):
 def slurm(lab):
     """Yield the lab beside a running Slurm. Neither it nor its jobs can reach the internet."""
     require_programs("sbatch", "slurmctld", "slurmd", "munged", "mungekey", "ip")
+    require(" " not in sys.executable, "Snakemake's cluster jobs need a Python path without spaces")
     with ExitStack() as stack:
         lab = stack.enter_context(isolated(lab))
         # munge wants a short path that everybody can search, which pytest's folders are not.

@@ -2,9 +2,14 @@
 
 import re
 import shutil
+import sys
 
+import pytest
 from integration.lab import PATIENCE, contents, environment, wait_for
 from integration.sandbox import slurm
+
+from leakbench.errors import InputError
+from leakbench.study.notices import before_jobs
 
 SUBMIT = ("leakbench", "run", "--profile", "slurm", "--seconds-between-status-checks=1")
 SUBMIT += ("--slurm-init-seconds-before-status-checks=1",)
@@ -57,6 +62,13 @@ def test_a_cancelled_training_job_resumes_with_more_memory(speech, finished_spee
     assert "Resuming from step" in next(lab.path.glob("logs/demo/train_attacker/*")).read_text()
     for results in ("data/demo", "reports"):
         assert contents(lab.path / results) == contents(finished_speech.path / results)
+
+
+def test_an_environment_that_cluster_jobs_could_not_start_is_refused(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/my studies/.env/bin/python")
+    before_jobs([], paper_scale=False)
+    with pytest.raises(InputError, match="has a space"):
+        before_jobs([], paper_scale=False, cluster=True)
 
 
 def resources(printed):

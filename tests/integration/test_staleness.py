@@ -95,9 +95,9 @@ def test_prune_lists_then_deletes_only_what_is_superseded(gaussian):
     data = gaussian.path / "data"
     old = set(data.glob("demo/*/*"))
     with gaussian.editing_config() as config:
-        config["templates"]["gaussian"]["probe_noise"] = 0.5
+        config["templates"]["gaussian"]["attacks"]["ridge"] = {}
     gaussian.study()
-    stale = {f for f in old if f.name.startswith(("gaussian-authorised", "demo-"))}
+    stale = {f for f in old if f.name.startswith(("gaussian-attacks", "demo-"))}
     unfinished = data / ".work" / "-".join(min(stale).parts[-3:])
     for folder in (unfinished, data / "demo/report/my-notes", data / "other/report/a-0123456789ab"):
         folder.mkdir(parents=True)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from leakbench.errors import InputError
 from leakbench.study.job import Job
 from leakbench.study.machine import torch_has_cuda, uses_gpu
 from leakbench.study.speech.public_corpora import voxceleb_folder
@@ -20,6 +21,11 @@ def before_jobs(pending: Iterable[Job], paper_scale: bool, cluster: bool = False
     if pending and paper_scale and not uses_gpu(cluster):
         cause = "this machine has no GPU" if torch_has_cuda() else "torch has no GPU support here"
         print(NO_GPU.format(cause=cause), file=sys.stderr)
+    if cluster and " " in sys.executable:
+        raise InputError(
+            f"Snakemake cannot start cluster jobs with {sys.executable}, because that path has a "
+            "space. Install the environment in a folder without one."
+        )
     if any(job.params.get("voxceleb") for job in pending):
         voxceleb_folder()
 
