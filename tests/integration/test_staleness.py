@@ -113,3 +113,19 @@ def test_prune_lists_then_deletes_only_what_is_superseded(gaussian):
     assert not unfinished.exists()
     assert "0 superseded" in gaussian("leakbench", "prune", "--yes")
     assert gaussian.to_do() == set()
+
+
+def test_a_half_pulled_folder_does_not_pass_for_a_finished_one(gaussian):
+    scores = min(gaussian.path.glob("data/demo/score_templates/*/templates.csv"))
+    scores.unlink()
+    assert scores.parent.name in gaussian.study(fails=True)
+
+
+def test_another_study_reuses_the_jobs_that_it_shares(gaussian):
+    made = min(gaussian.path.glob("data/demo/reconstruct_templates/*"))
+    (made / "witness").touch()
+    (gaussian.path / "other.yaml").write_text("extends: config/demo.yaml")
+    gaussian.study("--config", "other.yaml")
+    assert (gaussian.path / "data/other/reconstruct_templates" / made.name / "witness").exists()
+    ours, theirs = (gaussian.path / f"reports/{name}/templates.csv" for name in ("other", "demo"))
+    assert ours.read_bytes() == theirs.read_bytes()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leakbench.errors import InputError
 from leakbench.study.config import load_config
+from leakbench.study.finished import check_whole
 from leakbench.study.machine import uses_gpu
 from leakbench.study.notices import before_jobs, failures
 from leakbench.study.plan import plan_study
@@ -22,6 +23,7 @@ try:
         (workflow.config_settings.configfiles or ["demo"])[-1], workflow.config_settings.config
     )
     study = plan_study(settings)
+    check_whole(study.jobs)
 except (InputError, OSError) as error:
     stop(f"leakbench: {error}")
 

@@ -15,6 +15,7 @@ from filelock import FileLock
 from leakbench import plugins
 from leakbench.errors import InputError
 from leakbench.study.code_digest import code_digest
+from leakbench.study.finished import RECORD, count_files, twin
 from leakbench.study.sharing import keep_out_of_git
 
 ALWAYS_RECORDED = ("leakbench", "snakemake", "numpy", "scipy", "pandas", "matplotlib")
@@ -79,13 +80,19 @@ def run(order: dict[str, Any]) -> None:
         for name, value in order["inputs"].items()
     }
     with FileLock(f"{scratch}.lock"):
-        if (out / "job.json").is_file():  # another run made it while this one waited
+        if (out / RECORD).is_file():  # another run made it while this one waited
             return
         scratch.mkdir(exist_ok=True)
         _clear(scratch)
         try:
-            _planned_function(order)(scratch, **inputs, **order["arguments"])
-            (scratch / "job.json").write_text(json.dumps(provenance(order), indent=1))
+            if made := twin(out):
+                hidden = shutil.ignore_patterns(".*")
+                shutil.copytree(made, scratch, ignore=hidden, dirs_exist_ok=True)
+            else:
+                _planned_function(order)(scratch, **inputs, **order["arguments"])
+                (scratch / "checkpoint").unlink(missing_ok=True)
+                record = provenance(order) | {"files": count_files(scratch)}
+                (scratch / RECORD).write_text(json.dumps(record, indent=1))
         except Exception as error:
             # Libraries report a full disk in many ways, some of which do not name it.
             is_full = shutil.disk_usage(scratch).free < 2**16
@@ -96,7 +103,6 @@ def run(order: dict[str, Any]) -> None:
                     "`leakbench prune`."
                 ) from None
             raise
-        (scratch / "checkpoint").unlink(missing_ok=True)
         out.parent.mkdir(parents=True, exist_ok=True)
         scratch.replace(out)
 
