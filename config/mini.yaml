@@ -24,9 +24,9 @@ speech:
     ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
     key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
     known-plaintext:
-      function: leakbench.speech.attacks.insiders:known_plaintext
+      function: leakbench.speech.attacks.known_plaintext:known_plaintext
       threat: known-plaintext
-    server: {function: "leakbench.speech.attacks.insiders:server", threat: server}
+    server: {function: "leakbench.speech.attacks.server:server", threat: server}
   shared_key: [ignorant, semi-informed, key-recovery]
   schemes:
     mcadams: {scheme: "leakbench.speech.mcadams:McAdams", hides: [speaker]}

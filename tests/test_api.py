@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import soundfile
 import tiny
@@ -49,3 +50,20 @@ def test_links_in_the_manual_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert heading in {re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles}
+
+
+def test_the_readme_quotes_the_committed_results():
+    readme, mini = (PROJECT / "README.md").read_text(), PROJECT / "reports/mini"
+    speech, templates = pd.read_csv(mini / "speech.csv"), pd.read_csv(mini / "templates.csv")
+    for condition in ("plain", "ignorant", "semi-informed", "key-recovery"):
+        own = speech.query("condition == @condition and scheme in ('none', 'orthogonal')")
+        values = [
+            own[(own.metric == metric) & (own.n_keys.fillna(n) == n)].value.item()
+            for metric in ("wer", "eer")
+            for n in (1, 9)
+        ]
+        [row] = re.findall(rf"`{condition}`[^|]*\|(.*)\|", readme)
+        assert [float(cell) for cell in row.split("|")] == pytest.approx(values, abs=0.051)
+    assert speech.query("condition == 'key-recovery' and metric == 'exact'").value.min() > 99
+    digits = templates.query("dataset == 'mnist' and metric == 'accuracy' and templates == 1")
+    assert f"{digits.query('s_x == 50 and s_ns == 734').value.max():.1f}% of MNIST" in readme

@@ -1,7 +1,7 @@
 """The order of the speech half, and the prose between its parts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from leakbench.report.numbers import listed
@@ -40,7 +40,7 @@ def sections(results: Results) -> list[Section]:
     rows = measurements(results, runs)
     if not rows:
         return []
-    caveat = "" if results.study.get("paper_scale") else SCALE_CAVEAT
+    caveat = _caveat(results.study)
     sweep = results.table("sweep.csv")
     others = [
         _section(
@@ -69,6 +69,14 @@ def sections(results: Results) -> list[Section]:
 
 def _section(title: str, intro: str, *parts: Table | Figure | Listening | None) -> Section | None:
     return Section(title, intro, present) if (present := list(filter(None, parts))) else None
+
+
+def _caveat(study: Mapping[str, Any]) -> str:
+    """What a reader must know before comparing with the paper, wherever a table travels."""
+    attacker = (study.get("config", {}).get("speech") or {}).get("semi_informed") or {}
+    aligns = attacker.get("align") and attacker.get("recipe") == "matching"
+    aligned = "Unlike the paper's, our semi-informed attacker first aligns the classes of blocks."
+    return " ".join([SCALE_CAVEAT] * (not study.get("paper_scale")) + [aligned] * bool(aligns))
 
 
 def _overview(results: Results, rows: Rows, runs: Sequence[Run], caveat: str) -> Section:

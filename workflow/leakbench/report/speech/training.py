@@ -44,8 +44,8 @@ class Run:
         """The relative gain of the last check, if that is the one kept."""
         if len(self.checks) < 2 or self.kept.step != self.checks.step.iloc[-1]:
             return 0.0
-        before, last = self.checks[self.measure].iloc[-2:]
-        return 1 - last / before if before > 0 else 0.0
+        pairs = (self.checks[measure].iloc[-2:] for measure in (self.measure, "validation_loss"))
+        return max((1 - last / before for before, last in pairs if before > 0), default=0.0)
 
 
 def training_runs(results: Results) -> list[Run]:
