@@ -38,3 +38,10 @@ def run_cli(capsys):
         return SimpleNamespace(code=code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    from tiny import save_checkpoint  # imports torch, which most tests do not need
+
+    return save_checkpoint(tmp_path_factory.mktemp("checkpoint"))

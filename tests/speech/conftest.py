@@ -5,11 +5,6 @@ import tiny
 
 
 @pytest.fixture(scope="session")
-def checkpoint(tmp_path_factory):
-    return tiny.save_checkpoint(tmp_path_factory.mktemp("checkpoint"))
-
-
-@pytest.fixture(scope="session")
 def recordings():
     return sorted((tiny.DEMO_CORPUS / "test").rglob("*.flac"))
 

@@ -11,11 +11,6 @@ from leakbench.study.config import load_config
 from leakbench.study.plan import plan_study
 
 
-@pytest.fixture(scope="session")
-def checkpoint(tmp_path_factory):
-    return tiny.save_checkpoint(tmp_path_factory.mktemp("checkpoint"))
-
-
 class Report:
     def __init__(self, folder, study):
         self.root, self.study, self.folder = folder, study, folder / study.folder(study.report)

@@ -53,7 +53,8 @@ def keygen(arguments: argparse.Namespace) -> None:
     if arguments.seed is not None and arguments.seed < 0:
         raise InputError("--seed must not be negative.")
     options = {} if arguments.block is None else {"block_size": sizes[0], "stride": sizes[1]}
-    if arguments.model and is_speechbrain(manifests_folder(arguments.model)):
+    folder = manifests_folder(arguments.model) if arguments.model else None
+    if folder and is_speechbrain(folder):
         from leakbench.speech.models.checkpoints import load_model
 
         network = load_model(arguments.model, trusted=arguments.trust)
@@ -62,8 +63,8 @@ def keygen(arguments: argparse.Namespace) -> None:
             "stride": network.stride,
             "normalise": network.description.normalise,
         }
-    elif arguments.model:
-        options = asdict(geometry(manifests_folder(arguments.model)))
+    elif folder:
+        options = asdict(geometry(folder))
     save_key(
         generate_key(arguments.n, **options, rng=np.random.default_rng(arguments.seed)),
         arguments.key,

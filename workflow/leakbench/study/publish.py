@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from leakbench.files import atomic
+from leakbench.study.finished import RECORD
 from leakbench.study.project import NAMED
 from leakbench.study.sharing import keep_out_of_git
 
@@ -56,7 +57,7 @@ def publish(report: Path, stamp: Path) -> None:
         usual.mkdir(exist_ok=True)
         (usual / "report.html").write_text(SIGNPOST.format(name=target.name), "utf-8")
     found = sorted(file.relative_to(report) for file in report.rglob("[!.]*") if file.is_file())
-    names = [name for name in found if name != Path("job.json")]
+    names = [name for name in found if name != Path(RECORD)]
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(report / name, target / name)

@@ -62,10 +62,6 @@ class Source:
     jobs: dict[str, Job] = field(default_factory=dict)
 
     @property
-    def has_text(self) -> bool:
-        return self.corpus.utterances[0].text is not None if self.corpus else not self.voxceleb
-
-    @property
     def has_speakers(self) -> bool:
         """Whether there are trials to score, or speakers to learn from."""
         if self.corpus is None or self.corpus.trials:

@@ -45,11 +45,16 @@ def attackers(
     is_orthogonal, is_paper = scheme.name == "orthogonal", settings.recipe == "paper"
     aligned = settings.align and is_orthogonal and not is_paper
     attack = ALIGNED if aligned else TIME_SCALE
+    base = track.stack(track.verifier) if track.verifier else [track.model]
+    # Under the paper's recipe, an x-vector tunes its own front end as it trains.
+    with_xvector = (
+        is_paper and not track.words and track.speakers and track.speakers.backend == "xvector"
+    )
 
     def tune(
         name: str,
         n_keys: Sequence[int | None],
-        base: Sequence[Job],
+        model: Sequence[Job],
         seed: int = 0,
         start: bool = False,
     ) -> Job:
@@ -60,7 +65,7 @@ def attackers(
             "recipe": _recipe(settings, start),
             "validation": validation,
         }
-        inputs = {"corpora": track.corpora, "model": base}
+        inputs = {"corpora": track.corpora, "model": model}
         job = track.job(
             "train_attacker",
             name,
@@ -72,14 +77,7 @@ def attackers(
 
     start = []
     if is_orthogonal and not is_paper and settings.start_steps:
-        start = [
-            tune(
-                "start",
-                scheme.n_keys,
-                track.deployed if _tuned_verifier(track) else [track.model],
-                start=True,
-            )
-        ]
+        start = [tune("start", scheme.n_keys, base, start=True)]
     runs = [(n, 0, "") for n in scheme.n_keys]
     if is_orthogonal:
         runs += [
@@ -90,11 +88,6 @@ def attackers(
         runs += [(0, 0, "-never-repeating")] * settings.never_repeating
     for n, seed, suffix in runs:
         name = f"{scheme.name}-semi-informed{f'-n{n}' if n else ''}{suffix}"
-        # Under the paper's recipe, an x-vector tunes its own front end as it trains.
-        with_xvector = (
-            is_paper and not track.words and track.speakers and track.speakers.backend == "xvector"
-        )
-        base = track.deployed if _tuned_verifier(track) else [track.model]
         tuning = [] if with_xvector else [*start, tune(name, [n], [*base, *start], seed)]
         model, verifier = [*base, *tuning], None
         if track.speakers:
@@ -118,7 +111,3 @@ def attackers(
             scheme.name, "semi-informed", heard, "semi-informed", suffix, verifier, seed
         )
         yield Attacker(condition, n, tuning or model[-1:], attack)
-
-
-def _tuned_verifier(track: Track) -> bool:
-    return bool(track.verifier and len(track.stack(track.verifier)) > 1)
