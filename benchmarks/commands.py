@@ -1,6 +1,5 @@
-"""Encryption, the command line and the workflow, from one file up to an hour of audio."""
+"""Encryption and the command line, from one file up to an hour of audio."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -55,23 +54,3 @@ def one_hour(corpus: Path, scratch: Path, count: int) -> None:
     )
     gap = lb.word_errors(*([cost.output.split("\t")[1]] for cost in (first, second))).wer
     print(f"An hour, transcribe: plain {first}; encrypted {second}; {gap:.2%} of words differ")
-
-
-def workflow(corpus: Path, scratch: Path, count: int) -> None:
-    run = ("run", "--directory", scratch)
-    print(f"demo, from nothing: {command(*run)}")
-    print(f"demo, nothing to do: {command(*run)}")
-    print(f"paper, dry run: {command(*run, '--config', 'paper', '-n')}")
-
-
-def growth(corpus: Path, scratch: Path, count: int) -> None:
-    """The plain pass through the workflow, on `count` utterances and on ten times as many."""
-    for size in (count, 10 * count):
-        sample = utterances(corpus, size)
-        rows = "".join(f"{u.path.absolute()}\t{u.text}\n" for u in sample)
-        (scratch / f"{size}.tsv").write_text(f"path\ttext\n{rows}")
-        speech = f"{{evaluation: {size}.tsv, n_keys: [], verifier: null, shards: {os.cpu_count()}}}"
-        (scratch / f"{size}.yaml").write_text(f"templates: null\nspeech: {speech}\n")
-        cost = command("run", "--directory", scratch, "--config", scratch / f"{size}.yaml")
-        seconds = sum(len(u.read()) for u in sample) / 16_000
-        print(f"Workflow, {len(sample)} utterances, {seconds:,.0f} s: {cost}")

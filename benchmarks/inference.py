@@ -48,6 +48,10 @@ def with_openvino(model: Any, decode: Callable[[torch.Tensor], str], hint: str) 
     return run
 
 
+def with_service(service: lb.Service) -> Recogniser:
+    return lambda waveforms: list(service.transcribe_all(waveforms))
+
+
 def recognition(corpus: Path, scratch: Path, count: int) -> None:
     sample = utterances(corpus, count)
     waveforms, truth = [u.read() for u in sample], [u.text for u in sample]
@@ -59,9 +63,9 @@ def recognition(corpus: Path, scratch: Path, count: int) -> None:
     if find_spec("openvino"):
         for hint in ("LATENCY", "THROUGHPUT"):
             contenders[f"OpenVINO bfloat16, {hint.lower()}"] = with_openvino(model, decode, hint)
-    exact = lb.Service(precision="float32")
-    contenders["leakbench"] = lambda inputs: list(service.transcribe_all(inputs))
-    contenders["leakbench, float32"] = lambda inputs: list(exact.transcribe_all(inputs))
+    contenders["leakbench"] = with_service(service)
+    for precision in ("bfloat16", "float32") if service.runner.hardware.precision == "int8" else ():
+        contenders[f"leakbench, {precision}"] = with_service(lb.Service(precision=precision))
     print(f"{len(sample)} utterances, {seconds:.0f} s")
     times = []
     for name, run in contenders.items():

@@ -1,30 +1,22 @@
 """Timing, shared by the benchmarks."""
 
-import json
-import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
-# The command is started from a small process, or its peak memory would include this one's.
-_MEASURE = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
-if done.returncode:
-    sys.exit(done.stderr)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(json.dumps([time.perf_counter() - start, peak, done.stdout]))
-"""
+import psutil
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    megabytes: float  # of the largest process
+    megabytes: float  # the peak of all its processes together, with shared pages counted in each
     output: str
 
     def __str__(self) -> str:
@@ -43,9 +35,19 @@ def timed(function: Callable[..., Any], *arguments: Any, repeats: int = 3) -> tu
 
 def command(*arguments: object) -> Cost:
     """Run `leakbench` with these arguments."""
-    line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "leakbench", *map(str, arguments)]
-    seconds, peak, output = json.loads(subprocess.check_output(line))
-    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), output)
+    line = [sys.executable, "-m", "leakbench", *map(str, arguments)]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(line, stdout=PIPE, stderr=PIPE, text=True)
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(process.communicate)
+        while wait([done], min(0.02 + (time.perf_counter() - start) / 100, 0.2)).not_done:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+    output, errors = done.result()
+    if process.returncode:
+        sys.exit(errors)
+    return Cost(time.perf_counter() - start, peak / 1e6, output)
 
 
 def utterances(corpus: Path, count: int) -> list[Any]:

@@ -20,10 +20,11 @@ BENCHMARKS = {
     "cipher": "commands",
     "small_commands": "commands",
     "one_hour": "commands",
-    "workflow": "commands",
-    "growth": "commands",
     "scoring": "scoring",
     "recovery": "recovery",
+    "workflow": "studies",
+    "growth": "studies",
+    "mini": "studies",
 }
 
 

@@ -50,7 +50,7 @@ def attacker_training(corpus: Path, scratch: Path, count: int) -> None:
     print(f"Plain CTC, {BASELINE_STEPS} steps: {budget:.0f} s, WER {goal:.1f}")
 
     settings, one = SemiInformedSettings(), Examples(validation.utterances[:1], hear, 0)
-    for steps in (10, 20, 40, 80):
+    for steps in (10, 15, 20, 25, 30, 40, 80):
         student, recipe = lb.load_model(), Recipe(steps, 0, 1, settings.layers, settings.rate, 0, 0)
         spent, _ = timed(
             fine_tune, student, teacher, training, one, recipe, 1, scratch / str(steps), repeats=1

@@ -26,6 +26,12 @@ SIZES = {
     "xvector_output_dim": 12,
 }
 LARGE_STYLE = {"feat_extract_norm": "layer", "conv_bias": True, "do_stable_layer_norm": True}
+FAMILIES = [
+    *((family, style) for family in ("Wav2Vec2", "Hubert", "WavLM") for style in ({}, LARGE_STYLE)),
+    ("Wav2Vec2", {"conv_bias": True}),
+    ("Data2VecAudio", {}),
+    ("Wav2Vec2Conformer", {}),
+]
 
 
 def random_model(family="Wav2Vec2", task="ForCTC", **changes):

@@ -6,6 +6,7 @@ from scipy import stats
 
 from leakbench.errors import InputError
 from leakbench.speech.cipher import decrypt, encrypt, join_blocks, rotate
+from leakbench.speech.ciphertext_file import save_ciphertext
 from leakbench.speech.keys import generate_key, haar_matrices
 
 
@@ -91,3 +92,13 @@ def test_unusable_waveforms_are_refused(waveform):
 def test_impossible_keys_are_refused(shape):
     with pytest.raises(InputError):
         generate_key(*shape)
+
+
+def test_a_ciphertext_in_memory_is_neither_opened_nor_saved_with_another_key(rng, tmp_path):
+    key, other = generate_key(3, rng=rng), generate_key(3, rng=rng)
+    ciphertext = encrypt(rng.normal(size=500), key)
+    with pytest.raises(InputError, match="another key"):
+        decrypt(ciphertext, other)
+    with pytest.raises(InputError, match="another key"):
+        save_ciphertext(ciphertext, other, tmp_path / "secret.wav")
+    assert not list(tmp_path.iterdir())

@@ -6,33 +6,22 @@ import transformers
 
 from leakbench.corpora.sources import read_corpus
 from leakbench.errors import InputError
+from leakbench.hardware import choose_hardware
 from leakbench.metrics.wer import word_errors
 from leakbench.speech.cipher import encrypt, normalised
 from leakbench.speech.keys import generate_key
 from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.encryption import encrypt_model
-from leakbench.speech.models.hardware import choose_hardware
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.sources import DEFAULT_MODEL
 from leakbench.speech.service import Service
-
-FAMILIES = [
-    *(
-        (family, style)
-        for family in ("Wav2Vec2", "Hubert", "WavLM")
-        for style in ({}, tiny.LARGE_STYLE)
-    ),
-    ("Wav2Vec2", {"conv_bias": True}),
-    ("Data2VecAudio", {}),
-    ("Wav2Vec2Conformer", {}),
-]
 
 
 def hear(network, waveform, precision="float32"):
     return Runner(network, precision).hear(frame(network, waveform))
 
 
-@pytest.mark.parametrize(("family", "style"), FAMILIES)
+@pytest.mark.parametrize(("family", "style"), tiny.FAMILIES)
 @torch.no_grad()
 def test_our_forward_pass_matches_transformers(family, style, speech, tmp_path):
     model = tiny.random_model(family, **style)
@@ -89,11 +78,26 @@ def test_a_transcript_depends_on_neither_its_batch_nor_the_cores(checkpoint, rec
     assert together[::-1] == alone and len(set(alone)) == 5
 
 
-@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
-def test_precision_follows_the_cpu(monkeypatch, native, dtype):
+@pytest.mark.parametrize(
+    ("native", "bears_int8", "expected"),
+    [(True, True, "int8"), (True, False, "bfloat16"), (False, True, "float32")],
+)
+def test_precision_follows_the_cpu_and_the_model(monkeypatch, native, bears_int8, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
-    assert choose_hardware().dtype == dtype
+    assert choose_hardware("auto", bears_int8).precision == expected
+
+
+def test_int8_is_refused_where_it_could_overflow(monkeypatch, checkpoint):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    with pytest.raises(InputError, match="AVX-512"):
+        Service(checkpoint, "int8")
+
+
+def test_a_ciphertext_in_memory_under_another_key_is_refused(checkpoint, speech, rng):
+    service = Service(encrypt_model(load_model(checkpoint), generate_key(3, rng=rng)))
+    with pytest.raises(InputError, match="another key"):
+        service.transcribe(encrypt(speech, generate_key(3, rng=rng)))
 
 
 def test_a_damaged_checkpoint_is_refused(tmp_path):

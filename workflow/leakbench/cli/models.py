@@ -40,7 +40,9 @@ def register(commands: Commands) -> None:
 
 
 def _add_inference_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"])
+    parser.add_argument(
+        "--precision", default="auto", choices=["auto", "float32", "bfloat16", "int8"]
+    )
     add_trust_option(parser)
 
 

@@ -1,12 +1,13 @@
 """Overlapping-block encryption: block i is multiplied by matrix i mod N."""
 
+import secrets
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from leakbench.errors import InputError
-from leakbench.speech.keys import Key
+from leakbench.speech.keys import Key, key_check
 
 _VARIANCE_FLOOR = 1e-7  # the value in the feature extractor of transformers
 _CHUNK = 1 << 18  # samples handled at once, so that they stay in the cache
@@ -21,6 +22,16 @@ class Ciphertext:
     length: int
     offset: float = 0.0
     scale: float = 1.0
+    salt: str = ""
+    check: str = ""  # of the key; bare blocks have none
+
+    def is_under_other_key(self, fingerprint: str) -> bool:
+        return bool(self.check) and self.check != key_check(fingerprint, self.salt)
+
+    def check_key(self, key: Key) -> None:
+        """A recovered key passes: it never equals the true one to the last bit."""
+        if not key.estimated and self.is_under_other_key(key.fingerprint):
+            raise InputError("The ciphertext was made with another key. Give the key that made it.")
 
     @property
     def whole_blocks(self) -> np.ndarray:
@@ -83,13 +94,16 @@ def encrypt(waveform: np.ndarray, key: Key) -> Ciphertext:
     padded = np.zeros((block_count(len(waveform), size, stride) - 1) * stride + size)
     np.subtract(waveform, offset, out=padded[: len(waveform)], dtype=np.float64)
     blocks = rotate(sliding_window_view(padded, size)[::stride], key.matrices / scale)
-    return Ciphertext(blocks, stride, len(waveform), offset, scale)
+    salt = secrets.token_hex(16)
+    check = key_check(key.fingerprint, salt)
+    return Ciphertext(blocks, stride, len(waveform), offset, scale, salt, check)
 
 
 def decrypt(ciphertext: Ciphertext, key: Key) -> np.ndarray:
     """Return the whole waveform at its original level, as float32."""
     if (ciphertext.blocks.shape[1], ciphertext.stride) != (key.block_size, key.stride):
         raise InputError("The key has another block size or stride than the ciphertext.")
+    ciphertext.check_key(key)
     blocks = rotate(ciphertext.blocks, key.matrices.swapaxes(1, 2) * ciphertext.scale)
     waveform = join_blocks(blocks, key.stride)[: ciphertext.length]
     waveform += ciphertext.offset

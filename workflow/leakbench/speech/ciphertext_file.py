@@ -1,6 +1,5 @@
 """A ciphertext on disk: a float32 WAV of the blocks end to end, with a header in its comment."""
 
-import hmac
 import json
 import secrets
 import zlib
@@ -12,7 +11,7 @@ import numpy as np
 from leakbench.audio import CIPHERTEXT_MARK, read_audio, read_frames, write_audio
 from leakbench.errors import InputError
 from leakbench.speech.cipher import Ciphertext, block_count, decrypt, encrypt
-from leakbench.speech.keys import Key
+from leakbench.speech.keys import Key, key_check
 
 VERSION = 1
 
@@ -29,13 +28,6 @@ class Header:
     salt: str  # fresh for each file, so that headers do not show which files share a key
     check: str
 
-    def made_with(self, fingerprint: str) -> bool:
-        return hmac.compare_digest(self.check, _key_check(fingerprint, self.salt))
-
-
-def _key_check(fingerprint: str, salt: str) -> str:
-    return hmac.new(fingerprint.encode(), salt.encode(), "sha256").hexdigest()[:32]
-
 
 def _crc(samples: np.ndarray) -> int:
     return zlib.crc32(np.ascontiguousarray(samples, "<f4").data)
@@ -44,10 +36,11 @@ def _crc(samples: np.ndarray) -> int:
 def save_ciphertext(
     ciphertext: Ciphertext, key: Key, path: str | Path, salt: str | None = None
 ) -> None:
+    ciphertext.check_key(key)
     salt = salt or secrets.token_hex(16)
     shape = (key.block_size, key.stride, ciphertext.length, ciphertext.offset, ciphertext.scale)
     header = Header(
-        VERSION, *shape, _crc(ciphertext.blocks), salt, _key_check(key.fingerprint, salt)
+        VERSION, *shape, _crc(ciphertext.blocks), salt, key_check(key.fingerprint, salt)
     )
     comment = f"{CIPHERTEXT_MARK} {json.dumps(asdict(header))}"
     write_audio(path, ciphertext.blocks.ravel(), key.sample_rate, comment)
@@ -74,9 +67,10 @@ def load_ciphertext(path: str | Path) -> tuple[Ciphertext, Header]:
         raise damaged from None
     if header is None:
         raise InputError(f"{path} has ciphertext format {fields['version']}. Upgrade leakbench.")
-    if _crc(blocks) != header.crc:
+    if _crc(blocks) != header.crc or not header.check:
         raise damaged
-    return Ciphertext(blocks, header.stride, header.length, header.offset, header.scale), header
+    facts = (header.length, header.offset, header.scale, header.salt, header.check)
+    return Ciphertext(blocks, header.stride, *facts), header
 
 
 def encrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
@@ -101,7 +95,7 @@ def decrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
         same_shape = (header.block_size, header.stride) == (key.block_size, key.stride)
         matches = same_shape and key_fits(ciphertext.whole_blocks, key)
     else:
-        matches = header.made_with(key.fingerprint)
+        matches = not ciphertext.is_under_other_key(key.fingerprint)
     if not matches:
         raise InputError(f"{source} was encrypted with another key. Give the key that made it.")
     write_audio(target, decrypt(ciphertext, key), key.sample_rate)

@@ -1,6 +1,7 @@
 """Keys: N random orthogonal matrices, and what the client must do before it encrypts."""
 
 import hashlib
+import hmac
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +37,11 @@ class Key:
         """A one-way name for the key."""
         facts = f"{self.block_size} {self.stride} {self.normalise:d} {self.sample_rate}"
         return hashlib.sha256(facts.encode() + self.matrices.astype("<f8").tobytes()).hexdigest()
+
+
+def key_check(fingerprint: str, salt: str) -> str:
+    """Confirms a key, without showing which ciphertexts share one."""
+    return hmac.new(fingerprint.encode(), salt.encode(), "sha256").hexdigest()[:32]
 
 
 def check_geometry(block_size: int, stride: int) -> None:

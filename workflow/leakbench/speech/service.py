@@ -13,8 +13,8 @@ from leakbench.errors import InputError
 from leakbench.speech.cipher import Ciphertext
 from leakbench.speech.ciphertext_file import load_ciphertext
 from leakbench.speech.models.checkpoints import load_model
-from leakbench.speech.models.hardware import on_each_core
-from leakbench.speech.models.inference import Heard, Runner, frame
+from leakbench.speech.models.cores import on_each_core
+from leakbench.speech.models.inference import Heard, Runner, check_length, frame
 from leakbench.speech.models.network import Network
 from leakbench.speech.models.sources import DEFAULT_MODEL
 
@@ -34,28 +34,22 @@ class Service:
         if isinstance(speech, str | Path):
             name = str(speech)
             if description.encryption:
-                speech, header = load_ciphertext(speech)
-                if not header.made_with(description.encryption["fingerprint"]):
-                    raise InputError(
-                        f"{name} was encrypted with another key than the model. Use one "
-                        "key for both."
-                    )
+                speech = load_ciphertext(speech)[0]
             else:
                 speech = read_audio(speech, rate=description.sample_rate)
-        if isinstance(speech, Ciphertext) != bool(description.encryption):
+        if isinstance(speech, Ciphertext) and description.encryption:
+            if speech.is_under_other_key(description.encryption["fingerprint"]):
+                raise InputError(
+                    f"{name} was encrypted with another key than the model. Use one key for both."
+                )
+            check_length(self.network, speech.length, name)
+            return torch.from_numpy(speech.whole_blocks)
+        if isinstance(speech, Ciphertext) or description.encryption:
             raise InputError("An encrypted model takes ciphertexts, and a plain one plain audio.")
-        length = speech.length if isinstance(speech, Ciphertext) else len(speech)
-        if isinstance(speech, np.ndarray) and (speech.ndim != 1 or not np.isfinite(speech).all()):
+        if speech.ndim != 1 or not np.isfinite(speech).all():
             raise InputError("A waveform must be one-dimensional and finite.")
-        if length < self.network.span:
-            raise InputError(
-                f"{name} is too short: {length} samples, and the model needs {self.network.span}."
-            )
-        return (
-            torch.from_numpy(speech.whole_blocks)
-            if isinstance(speech, Ciphertext)
-            else frame(self.network, speech)
-        )
+        check_length(self.network, len(speech), name)
+        return frame(self.network, speech)
 
     def _hear(self, inputs: Iterable[Speech], words: bool) -> Iterator[Heard]:
         """Cores share windows rather than files, so that one long recording uses them all."""

@@ -29,18 +29,12 @@ def provenance(order: dict[str, Any]) -> dict[str, Any]:
         name.replace("sklearn", "scikit-learn") for name in RECORDED_IF_USED if name in sys.modules
     ]
     versions = {name: version(name) for name in (*ALWAYS_RECORDED, *used)}
-    torch, precision = sys.modules.get("torch"), None
-    if torch and "precision" in order["arguments"]:
-        from leakbench.speech.models.hardware import choose_hardware
-
-        precision = str(choose_hardware(order["arguments"]["precision"]).dtype).removeprefix(
-            "torch."
-        )
+    torch, hardware = sys.modules.get("torch"), sys.modules.get("leakbench.hardware")
     return {
         "rule": order["rule"],
         "name": order["name"],
         "device": "cuda" if torch and torch.cuda.is_initialized() else "cpu",
-        "precision": precision,
+        "precision": " and ".join(sorted(hardware.CHOSEN)) or None if hardware else None,
         "versions": {"python": sys.version.split()[0]} | versions,
     }
 

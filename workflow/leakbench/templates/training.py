@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+from leakbench.hardware import best_device, choose_hardware
+
+DEVICE = best_device()
 CHECKS = 10
 
 
@@ -23,12 +25,7 @@ def placed(network: nn.Module) -> nn.Module:
 
 def reduced_precision() -> torch.autocast:
     """Multiply in bfloat16 where the hardware has it."""
-    native = (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if DEVICE.type == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+    return choose_hardware().autocast()
 
 
 def seed_torch(rng: np.random.Generator) -> None:

@@ -23,8 +23,10 @@ def fold_group_norm(blocks: Tensor, kernels: Tensor, norm: nn.GroupNorm) -> tupl
     return kernels * gain.float(), (norm.bias - mean * gain).float()
 
 
-def convolve(features: Tensor, conv: nn.Conv1d) -> Tensor:
+def convolve(features: Tensor, conv: nn.Module) -> Tensor:
     """A Conv1d on (T, C). As a channels-last 2-D convolution it needs no transposition."""
+    if not isinstance(conv, nn.Conv1d):  # a faster stand-in, which takes (T, C) itself
+        return conv(features)
     weight = conv.weight[:, :, None].to(memory_format=torch.channels_last)
     stride, padding = (1, conv.stride[0]), (0, int(conv.padding[0]))
     image = features[None, None].permute(0, 3, 1, 2)

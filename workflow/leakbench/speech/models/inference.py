@@ -9,11 +9,10 @@ from torch import Tensor
 from torch.nn.functional import interpolate, normalize
 
 from leakbench.errors import InputError
+from leakbench.hardware import choose_hardware
 from leakbench.speech.cipher import normalised
-from leakbench.speech.models.hardware import choose_hardware
+from leakbench.speech.models.accelerate import accelerated, bears_int8
 from leakbench.speech.models.network import Network
-from leakbench.speech.models.packed import pack_linears
-from leakbench.speech.models.store import redescribed
 
 # In frames of 20 ms. Attention is quadratic, so a longer recording is heard in windows.
 _WHOLE, _WINDOW, _CONTEXT = 2000, 1000, 100
@@ -28,49 +27,32 @@ class Heard:
 
 def frame(network: Network, waveform: np.ndarray) -> Tensor:
     """Prepare a plain waveform as the model's client would, and view it as (L, M) blocks."""
-    if len(waveform) < network.span:
-        raise InputError(too_short(network, len(waveform)))
+    check_length(network, len(waveform))
     samples = normalised(waveform) if network.description.normalise else waveform
     return torch.as_tensor(samples, dtype=torch.float32).unfold(
         0, network.block_size, network.stride
     )
 
 
-def too_short(network: Network, samples: int) -> str:
-    return f"{samples} samples are too short: the model needs at least {network.span}."
-
-
-def _centred(_: object, inputs: tuple[Tensor]) -> Tensor:
-    """What all attention keys share cannot change a softmax, but does cost it precision."""
-    return inputs[0] - inputs[0].mean(-2, keepdim=True)
+def check_length(network: Network, samples: int, name: str = "The input") -> None:
+    if samples < network.span:
+        raise InputError(
+            f"{name} is too short: {samples} samples, and the model needs {network.span}."
+        )
 
 
 class Runner:
     """A network on the best device, in the fastest precision that keeps its accuracy."""
 
     def __init__(self, network: Network, precision: str = "auto") -> None:
-        self.hardware = hardware = choose_hardware(precision)
-        self.network = network = redescribed(network).to(hardware.device)
-        network.convolutions[1:].to(hardware.dtype)
-        network.trunk.to(hardware.dtype)
-        if hardware.device.type == "cpu" and hardware.dtype == torch.bfloat16:
-            pack_linears(network.trunk)
-        for name, module in network.trunk.named_modules():
-            if name.endswith("k_proj"):
-                module.register_forward_pre_hook(_centred)
-        if getattr(
-            norm := getattr(network.convolutions[0], "layer_norm", None), "normalized_shape", None
-        ):
-            norm.to(hardware.dtype)  # type: ignore[union-attr]
+        self.hardware = choose_hardware(precision, bears_int8(network))
+        self.network = accelerated(network, self.hardware)
 
     def windows(self, blocks: Tensor) -> Iterator[tuple[int, int, slice]]:
         """Yield the first and last block of each window, and which of its frames to keep."""
         network = self.network
         span, per_frame = network.frame_blocks
-        if len(blocks) < span:
-            raise InputError(
-                too_short(network, (len(blocks) - 1) * network.stride + network.block_size)
-            )
+        check_length(network, (len(blocks) - 1) * network.stride + network.block_size)
         frames = (len(blocks) - span) // per_frame + 1
         count = 1 if frames <= _WHOLE else -(-frames // _WINDOW)
         for index in range(count):

@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from leakbench.audio import SAMPLE_RATE
-from leakbench.speech.models.hardware import choose_hardware
+from leakbench.hardware import choose_hardware
 
 _WINDOW = 30 * SAMPLE_RATE
 _TOKENS_PER_SECOND = (
@@ -19,7 +19,7 @@ class Listener:
     def __init__(self, folder: Path, precision: str = "auto") -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self.hardware = choose_hardware(precision)
+        self.hardware = choose_hardware("bfloat16" if precision == "int8" else precision)
         self.processor = transformers.AutoProcessor.from_pretrained(folder)
         model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(folder, weights_only=True)
         self.model = model.to(self.hardware.device, self.hardware.dtype).eval()

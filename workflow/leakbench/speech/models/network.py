@@ -15,7 +15,7 @@ from leakbench.speech.models.encrypted_layer import EncryptedConv1d, plain_kerne
 from leakbench.speech.models.front_end import convolve, encode_blocks, receptive_field
 from leakbench.speech.models.head import Head
 
-_STEPWISE = ("wav2vec2", "hubert", "wavlm")  # their layers can be run one by one, and stop early
+_STEPWISE = ("wav2vec2", "hubert", "wavlm")
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,12 @@ class Network(nn.Module):
     def depth(self) -> int:
         return self.config.num_hidden_layers
 
+    @property
+    def stepwise(self) -> bool:
+        """Whether its layers can be run one by one, and so stop early."""
+        unusual = (getattr(self.config, n, False) for n in ("add_adapter", "conv_pos_batch_norm"))
+        return self.config.model_type in _STEPWISE and not any(unusual)
+
     def states(
         self, blocks: Tensor, depth: int, dtype: torch.dtype, kernels: Tensor | None = None
     ) -> list[Tensor]:
@@ -92,10 +98,7 @@ class Network(nn.Module):
 
     def _transform(self, features: Tensor) -> Iterator[Tensor]:
         config, encoder = self.config, self.trunk.encoder
-        unusual = getattr(config, "add_adapter", False) or getattr(
-            config, "conv_pos_batch_norm", False
-        )
-        if config.model_type not in _STEPWISE or unusual:
+        if not self.stepwise:
             output = self.trunk(features.T[None], output_hidden_states=True)
             yield from (state[0] for state in (*output.hidden_states, output.last_hidden_state))
             return

@@ -28,11 +28,9 @@ def listen(
     n_keys: int | None,
     seed: int,
     precision: str,
-    scheme: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    protected: Sequence[Path] = (),
     encrypted: Path | None = None,
     keys: Path | None = None,
+    **protection: Any,
 ) -> None:
     """`attacks` gives each attack's function, and `threats` its threat model."""
     [utterance] = read_listing(corpus)
@@ -44,7 +42,7 @@ def listen(
         )
         version = Protected(Intercepted(blocks.ravel(), key.block_size, key.stride), key, n_keys)
     else:
-        protect = Protector(geometry(model), scheme, options, protected)
+        protect = Protector(geometry(model), **protection)
         version = protect(
             utterance, recording, None, study_rng(seed, "protect", None, utterance.id)
         )

@@ -3,7 +3,7 @@
 Ciphertexts stay in memory: making one takes less time than reading it back.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from leakbench.corpora.corpus import Utterance
 from leakbench.metrics.waveform import fidelity
 from leakbench.speech.attacks.threats import Guess
 from leakbench.speech.keys import Key, load_key
-from leakbench.speech.models.hardware import on_each_core
+from leakbench.speech.models.cores import on_each_core
 from leakbench.speech.models.inference import Heard
 from leakbench.speech.models.sources import geometry
 from leakbench.study.speech.ears import Ear, Known
@@ -128,15 +128,13 @@ def recognise_attacked(
     seed: int,
     precision: str,
     share: float,
-    scheme: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    protected: Sequence[Path] = (),
     plain: Path | None = None,
     keys: Path | None = None,
+    **protection: Any,
 ) -> None:
     """Each utterance has its own key. With `keys`, it is also embedded under the shared one."""
     ear = Ear(model, precision)
-    protect = Protector(geometry(model[0]), scheme, options, protected)
+    protect = Protector(geometry(model[0]), **protection)
     before = _plain_results(plain, ear)
     shared = {n: load_key(keys / f"{n}.json") for n in n_keys} if keys else {}
 

@@ -1,6 +1,6 @@
 """The job in which a second recogniser hears what an attack yields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +27,10 @@ def transcribe_again(
     seed: int,
     precision: str,
     share: float,
-    scheme: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    protected: Sequence[Path] = (),
+    **protection: Any,
 ) -> None:
     second = Listener(listener / "checkpoint-files", precision)
-    protect = Protector(geometry(model), scheme, options, protected)
+    protect = Protector(geometry(model), **protection)
     kernel = load_network(model).kernels[0].numpy()
     rows = []
     for utterance in tqdm([u for u in read_listing(corpus) if in_share(u.id, share)], "listener"):

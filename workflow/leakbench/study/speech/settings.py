@@ -173,7 +173,7 @@ class SweepSettings(Settings):
 class SpeechSettings(WithCorpora):
     recogniser: Model
     listener: Model | None = None
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     evaluation: CorpusSource
     training: list[CorpusSource] = []
     n_keys: list[KeyCount] = [1, 3, 5, 7, 9]

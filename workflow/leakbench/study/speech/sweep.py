@@ -14,7 +14,7 @@ from leakbench.metrics.waveform import fidelity
 from leakbench.speech.attacks.ciphertext_only import recover_key
 from leakbench.speech.attacks.threats import Intercepted
 from leakbench.speech.cipher import join_blocks, rotate
-from leakbench.speech.models.hardware import on_each_core
+from leakbench.speech.models.cores import on_each_core
 from leakbench.speech.models.sources import geometry
 from leakbench.study.speech.ears import Ear
 from leakbench.study.speech.listing import read_listing

@@ -27,12 +27,10 @@ def train_attacker(
     seed: int,
     training_seed: int,
     precision: str,
-    scheme: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    protected: Sequence[Path] = (),
+    **protection: Any,
 ) -> None:
     """`model` is the public checkpoint, then any earlier training to start from."""
-    hear = channel(Protector(geometry(model[0]), scheme, options, protected), n_keys, aligned)
+    hear = channel(Protector(geometry(model[0]), **protection), n_keys, aligned)
     training, held_out = hold_out(
         read_listing(*corpora), validation["speakers"], validation["utterances"]
     )

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from leakbench.audio import SAMPLE_RATE
 from leakbench.errors import InputError
 from leakbench.speech.models.backends import KINDS
-from leakbench.speech.models.hardware import on_each_core
+from leakbench.speech.models.cores import on_each_core
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
 from leakbench.speech.models.sources import geometry
@@ -67,12 +67,10 @@ def train_verifier(
     recipe: Mapping[str, Any] | None = None,
     validation: Mapping[str, int] | None = None,
     export: bool = False,
-    scheme: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    protected: Sequence[Path] = (),
+    **protection: Any,
 ) -> None:
     """Train an x-vector if there is a `recipe`, then whiten unless `shrinkage` is None."""
-    hear = channel(Protector(geometry(model[0]), scheme, options, protected), n_keys, aligned)
+    hear = channel(Protector(geometry(model[0]), **protection), n_keys, aligned)
     corpus, seed = read_listing(*corpora), rank(seed, "verifier")
     network = _with_backend(load_network(*model), kind, shape, seed)
     backend, runner = network.backends[kind], Runner(network, precision)

@@ -1,0 +1,46 @@
+"""Choosing the device and the precision."""
+
+from dataclasses import dataclass
+
+import torch
+
+from leakbench.errors import InputError
+
+# The type of the activations. int8 is only for the large products of inference.
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.bfloat16}
+CHOSEN: set[str] = set()  # the precisions that this process has used, for a job's provenance
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return PRECISIONS[self.precision]
+
+    def autocast(self) -> torch.autocast:
+        """Mixed precision for training, where the weights stay in float32."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype != torch.float32)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def choose_hardware(precision: str = "auto", bears_int8: bool = False) -> Hardware:
+    """`auto` is the lowest precision that the device computes in natively and the model bears."""
+    device = best_device()
+    if device.type == "cuda":
+        has_bfloat16, has_int8 = torch.cuda.is_bf16_supported(including_emulation=False), False
+    else:  # every such CPU also has VNNI, without which int8 products overflow unnoticed
+        has_bfloat16 = has_int8 = torch.cpu._is_avx512_bf16_supported()
+    if precision == "auto":
+        precision = "int8" if has_int8 and bears_int8 else "bfloat16" if has_bfloat16 else "float32"
+    if precision not in PRECISIONS:
+        raise InputError(f"Unknown precision {precision!r}. Choose auto, {', '.join(PRECISIONS)}.")
+    if precision == "int8" and not has_int8:
+        raise InputError("int8 runs only on CPUs with AVX-512 bfloat16. Choose the precision auto.")
+    CHOSEN.add(precision)
+    return Hardware(device, precision)
