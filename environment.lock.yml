@@ -287,6 +287,7 @@ dependencies:
       - kombu==5.7.0
       - lazy-loader==0.6
       - librt==0.17.0
+      - llvmlite==0.50.0
       - markdown-it-py==4.4.0
       - matplotlib==3.11.2
       - mdurl==0.1.2
@@ -298,6 +299,7 @@ dependencies:
       - mypy_extensions==1.2.0
       - narwhals==2.31.0
       - nbformat==5.11.1
+      - numba==0.68.1
       - omegaconf==2.3.1
       - packaging==25.0
       - pandas==3.1.2

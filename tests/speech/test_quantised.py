@@ -9,10 +9,10 @@ from torch import nn
 from leakbench.corpora.sources import read_corpus
 from leakbench.metrics.wer import word_errors
 from leakbench.speech.models.checkpoints import load_model
+from leakbench.speech.models.compiled import GAIN, ZERO, softmax_in_place, to_bytes
 from leakbench.speech.models.front_end import convolve
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.quantised import QuantisedProduct
-from leakbench.speech.models.rounding import GAIN, ZERO, to_bytes
 from leakbench.speech.service import Service
 
 needs_int8 = pytest.mark.skipif(
@@ -23,7 +23,7 @@ needs_int8 = pytest.mark.skipif(
 
 def restored(frames, size=1, stride=1):
     codes, steps = to_bytes(frames, size, stride)
-    return (codes.float() - ZERO) * steps.float() / GAIN
+    return (codes.float() - ZERO) * steps[:, None] / GAIN
 
 
 def error(actual, expected):
@@ -45,6 +45,16 @@ def test_a_quiet_frame_beside_a_loud_one_keeps_its_precision_and_silence_stays_s
     quiet, loud, silent = restored(frames * torch.tensor([[2.0**-20], [2.0**20], [0]]))
     torch.testing.assert_close(quiet * 2.0**40, loud, rtol=0, atol=0)
     assert not silent.any()
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 300), st.sampled_from([0, 0.1, 5, 1000]), st.sampled_from([-500, 0, 500]))
+def test_the_compiled_softmax_is_right_to_the_last_place(length, spread, centre):
+    scores = (
+        centre + spread * torch.randn(2, 3, length, generator=torch.manual_seed(0))
+    ).bfloat16()
+    expected = scores.double().softmax(-1)
+    torch.testing.assert_close(softmax_in_place(scores).double(), expected, rtol=0.0042, atol=1e-12)
 
 
 @needs_int8

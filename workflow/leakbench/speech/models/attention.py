@@ -5,7 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_SCORES = 2_000_000  # computed at a time on a CPU, so that they stay in the cache
+from leakbench.speech.models.compiled import softmax_in_place
+
+_SCORES = 1_000_000  # computed at a time on a CPU, so that they stay in the cache
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    is_compiled = scores.is_cpu and scores.dtype == torch.bfloat16
+    return softmax_in_place(scores) if is_compiled else scores.softmax(-1)
 
 
 class SelfAttention(nn.Module):
@@ -32,7 +39,7 @@ class SelfAttention(nn.Module):
         parts = projected[:-1].add_(shared).unflatten(1, (3, self.heads, -1)).permute(1, 2, 0, 3)
         together = max(_SCORES // len(frames) ** 2, 1) if frames.is_cpu else self.heads
         mixed = [
-            ((query @ key.mT).softmax(-1) @ value).transpose(0, 1)
+            (_softmax(query @ key.mT) @ value).transpose(0, 1)
             for query, key, value in parts.split(together, 1)
         ]
         return self.out_proj(torch.cat(mixed, 1).view(hidden_states.shape)), None

@@ -1,29 +1,32 @@
-"""Dense layers and convolutions that multiply in 8-bit integers."""
+"""Dense layers and convolutions that multiply in 8-bit integers.
+
+A few channels of a speech model are a hundred times larger than the rest, and would leave the
+others no bits. So weights and inputs go through the same orthogonal mix of channels, which spreads
+those out and leaves the product unchanged. Each frame has its own scale, so nothing is clipped and
+no calibration data is needed.
+"""
 
 import torch
 from torch import Tensor, nn
 
-from leakbench.speech.models.rounding import GAIN, ZERO, to_bytes
+from leakbench.speech.models.compiled import GAIN, ZERO, rescale, to_bytes
 
 _ROWS = 8  # pieces are padded to a multiple, since oneDNN compiles and keeps code for each size
-_PIECE = 512  # rows at a time, so that they stay in the cache
+_PIECE = 384  # rows at a time, so that they stay in the cache
 
 
 class QuantisedProduct(nn.Module):
-    """A Linear, or an unpadded Conv1d, on (..., T, C) in bfloat16.
-
-    Weights and inputs go through the same mix of channels, which leaves their product unchanged.
-    """
+    """A Linear, or an unpadded Conv1d, on (..., T, C) in bfloat16."""
 
     def __init__(self, layer: nn.Linear | nn.Conv1d) -> None:
         super().__init__()
         self.kernel_size = getattr(layer, "kernel_size", (1,))
         self.stride = getattr(layer, "stride", (1,))
-        self.bias, (size,) = layer.bias, self.kernel_size
+        (size,) = self.kernel_size
         codes, steps = to_bytes(layer.weight.movedim(1, -1).flatten(0, -2), size, size)
         self.packed = torch.ops.onednn.qlinear_prepack((codes - ZERO).view(torch.int8), None)
-        self.steps = steps[:, 0].float() / GAIN**2
-        self.zeros = torch.zeros(len(steps), dtype=torch.long)
+        self.steps, self.zeros = steps / GAIN**2, torch.zeros(len(steps), dtype=torch.long)
+        self.bias = torch.zeros(len(steps)) if layer.bias is None else layer.bias.detach().float()
 
     def forward(self, frames: Tensor) -> Tensor:
         (size,), (stride,) = self.kernel_size, self.stride
@@ -36,11 +39,8 @@ class QuantisedProduct(nn.Module):
             # The bytes stay unsigned: for signed ones, oneDNN has only a very slow path.
             sums = torch.ops.onednn.qlinear_pointwise(
                 codes, 1.0, ZERO, self.packed, self.steps, self.zeros,
-                None, 1.0, 0, out.dtype, "none", [], "",
-            )[: len(piece)]  # fmt: skip
-            if self.bias is None:
-                torch.mul(sums, steps, out=piece)
-            else:
-                torch.addcmul(self.bias, sums, steps, out=piece)
+                None, 1.0, 0, torch.float32, "none", [], "",
+            )  # fmt: skip
+            rescale(sums, steps, self.bias, piece)
             start = stop
         return out.view(*frames.shape[:-2], -1, len(self.steps))
