@@ -16,7 +16,7 @@ import psutil
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    megabytes: float  # the peak of all its processes together, with shared pages counted in each
+    megabytes: float  # the peak of all its processes together
     output: str
 
     def __str__(self) -> str:
@@ -33,6 +33,11 @@ def timed(function: Callable[..., Any], *arguments: Any, repeats: int = 3) -> tu
     return min(times), result
 
 
+def _memory(process: psutil.Process) -> int:
+    """On Linux, pages that processes share are divided between them."""
+    return process.memory_full_info().pss if psutil.LINUX else process.memory_info().rss
+
+
 def command(*arguments: object) -> Cost:
     """Run `leakbench` with these arguments."""
     line = [sys.executable, "-m", "leakbench", *map(str, arguments)]
@@ -40,10 +45,10 @@ def command(*arguments: object) -> Cost:
     process = psutil.Popen(line, stdout=PIPE, stderr=PIPE, text=True)
     with ThreadPoolExecutor(1) as pool:
         done = pool.submit(process.communicate)
-        while wait([done], min(0.02 + (time.perf_counter() - start) / 100, 0.2)).not_done:
+        while wait([done], min(0.02 + (time.perf_counter() - start) / 20, 0.5)).not_done:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                peak = max(peak, sum(map(_memory, family)))
     output, errors = done.result()
     if process.returncode:
         sys.exit(errors)

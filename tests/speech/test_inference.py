@@ -14,6 +14,7 @@ from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.encryption import encrypt_model
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.sources import DEFAULT_MODEL
+from leakbench.speech.models.store import shortened
 from leakbench.speech.service import Service
 
 
@@ -84,12 +85,12 @@ def test_a_transcript_depends_on_neither_its_batch_nor_the_cores(checkpoint, rec
 )
 def test_precision_follows_the_cpu_and_the_model(monkeypatch, native, bears_int8, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr("leakbench.hardware.cpu_has_bfloat16", lambda: native)
     assert choose_hardware("auto", bears_int8).precision == expected
 
 
 def test_int8_is_refused_where_it_could_overflow(monkeypatch, checkpoint):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr("leakbench.hardware.cpu_has_bfloat16", lambda: False)
     with pytest.raises(InputError, match="AVX-512"):
         Service(checkpoint, "int8")
 
@@ -121,3 +122,13 @@ def test_the_real_model_is_unchanged_by_encryption(rng):
     )
     torch.testing.assert_close(served.logits, expected, atol=1e-3, rtol=0)
     assert served.text == texts[0]
+
+
+@pytest.mark.parametrize(("family", "style"), tiny.FAMILIES)
+def test_a_shortened_network_keeps_its_early_states(family, style, speech, tmp_path):
+    network = load_model(tiny.save_checkpoint(tmp_path, tiny.random_model(family, **style)))
+    whole, short = (
+        Runner(each, "float32").states(frame(network, speech), 1)[1]
+        for each in (network, shortened(network, 1))
+    )
+    torch.testing.assert_close(short, whole, rtol=0, atol=0)

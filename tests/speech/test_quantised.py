@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from leakbench.corpora.sources import read_corpus
+from leakbench.hardware import cpu_has_bfloat16
 from leakbench.metrics.wer import word_errors
 from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.compiled import GAIN, ZERO, softmax_in_place, to_bytes
@@ -16,7 +17,7 @@ from leakbench.speech.models.quantised import QuantisedProduct
 from leakbench.speech.service import Service
 
 needs_int8 = pytest.mark.skipif(
-    torch.cuda.is_available() or not torch.cpu._is_avx512_bf16_supported(),
+    torch.cuda.is_available() or not cpu_has_bfloat16(),
     reason="this machine does not run int8",
 )
 
@@ -98,4 +99,4 @@ def test_the_real_model_hears_the_same_words_in_int8():
     assert fast.runner.hardware.precision == "int8"
     texts = [list(service.transcribe_all(u.path for u in corpus)) for service in (exact, fast)]
     assert word_errors(*texts).wer < 0.03
-    assert fast.transcribe(np.zeros(16_000)) == ""
+    assert fast.transcribe(np.zeros(16_000)) == exact.transcribe(np.zeros(16_000))

@@ -29,13 +29,17 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def cpu_has_bfloat16() -> bool:
+    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 def choose_hardware(precision: str = "auto", bears_int8: bool = False) -> Hardware:
     """`auto` is the lowest precision that the device computes in natively and the model bears."""
     device = best_device()
     if device.type == "cuda":
         has_bfloat16, has_int8 = torch.cuda.is_bf16_supported(including_emulation=False), False
     else:  # every such CPU also has VNNI, without which int8 products overflow unnoticed
-        has_bfloat16 = has_int8 = torch.cpu._is_avx512_bf16_supported()
+        has_bfloat16 = has_int8 = cpu_has_bfloat16()
     if precision == "auto":
         precision = "int8" if has_int8 and bears_int8 else "bfloat16" if has_bfloat16 else "float32"
     if precision not in PRECISIONS:

@@ -29,12 +29,13 @@ def provenance(order: dict[str, Any]) -> dict[str, Any]:
         name.replace("sklearn", "scikit-learn") for name in RECORDED_IF_USED if name in sys.modules
     ]
     versions = {name: version(name) for name in (*ALWAYS_RECORDED, *used)}
-    torch, hardware = sys.modules.get("torch"), sys.modules.get("leakbench.hardware")
+    torch = sys.modules.get("torch")
+    precisions = getattr(sys.modules.get("leakbench.hardware"), "CHOSEN", ())
     return {
         "rule": order["rule"],
         "name": order["name"],
         "device": "cuda" if torch and torch.cuda.is_initialized() else "cpu",
-        "precision": " and ".join(sorted(hardware.CHOSEN)) or None if hardware else None,
+        "precision": " and ".join(sorted(precisions)) or None,
         "versions": {"python": sys.version.split()[0]} | versions,
     }
 
@@ -106,6 +107,9 @@ def main(order: str, threads: str = "1", gpus: str = "1") -> None:
         os.environ[f"{library}_NUM_THREADS"] = threads
     if gpus == "0":  # a job that was given no GPU must not take another job's
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    # oneDNN keeps code and buffers for 1,024 shapes, and most utterances bring new ones.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "256")
     os.environ.setdefault("TQDM_MININTERVAL", "20")
     try:
         run(json.loads(Path(order).read_bytes()))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers.activations import GELUActivation
 
-from leakbench.hardware import Hardware
+from leakbench.hardware import Hardware, cpu_has_bfloat16
 from leakbench.speech.models.attention import SelfAttention
 from leakbench.speech.models.network import Network
 from leakbench.speech.models.packed import PackedConvolution, PackedLinear
@@ -64,7 +64,7 @@ def accelerated(network: Network, hardware: Hardware) -> Network:
     if hardware.precision == "int8":
         _replace(later, _quantised(nn.Conv1d))
         _replace(trunk.encoder, _quantised(nn.Linear))
-    if hardware.device.type == "cpu" and hardware.dtype == torch.bfloat16:
+    if hardware.device.type == "cpu" and hardware.dtype == torch.bfloat16 and cpu_has_bfloat16():
         _replace(trunk, _packed)
         if network.stepwise:
             position = trunk.encoder.pos_conv_embed

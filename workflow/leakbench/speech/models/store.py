@@ -75,6 +75,14 @@ def load_network(*folders: Path) -> Network:
     return assemble(description, weights)
 
 
+def shortened(network: Network, depth: int | None) -> Network:
+    """Without the head and the transformer layers after `depth`, where the model allows that."""
+    if depth is None or depth >= network.depth or not network.stepwise:
+        return network
+    config = network.description.config | {"num_hidden_layers": max(depth, 1)}
+    return redescribed(network, config=config, head=None)
+
+
 def redescribed(network: Network, weights: Mapping[str, Tensor] = {}, **changes: Any) -> Network:
     """A network with another description, sharing all weights but those given."""
     with torch.no_grad():

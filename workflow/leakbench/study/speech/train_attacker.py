@@ -7,7 +7,7 @@ from typing import Any
 
 from leakbench.speech.models.inference import Runner
 from leakbench.speech.models.sources import geometry
-from leakbench.speech.models.store import load_network, save_changes
+from leakbench.speech.models.store import load_network, save_changes, shortened
 from leakbench.speech.training.examples import Examples
 from leakbench.speech.training.fine_tuning import Recipe, fine_tune
 from leakbench.study.speech.listing import read_listing
@@ -36,7 +36,7 @@ def train_attacker(
     )
     weights, history = fine_tune(
         load_network(*model),
-        Runner(load_network(model[0]), precision),
+        Runner(shortened(load_network(model[0]), recipe["layers"]), precision),
         Examples(training, hear, rank(seed, "train", training_seed, len(model))),
         Examples(held_out, hear, rank(seed, "validate")),
         Recipe(**recipe),

@@ -18,7 +18,13 @@ from leakbench.speech.models.cores import on_each_core
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
 from leakbench.speech.models.sources import geometry
-from leakbench.speech.models.store import load_network, redescribed, save_changes, save_network
+from leakbench.speech.models.store import (
+    load_network,
+    redescribed,
+    save_changes,
+    save_network,
+    shortened,
+)
 from leakbench.speech.training.examples import Examples
 from leakbench.speech.training.whitening import fit_gender, fit_whitening
 from leakbench.speech.training.xvector import Frames, XvectorRecipe, train_xvector
@@ -40,15 +46,6 @@ def _with_backend(network: Network, kind: str, shape: Mapping[str, Any], seed: i
         )
     weights = {f"backends.{kind}.{name}": tensor for name, tensor in backend.state_dict().items()}
     return redescribed(network, weights, head=None, backends={kind: dict(shape)})
-
-
-def _export(network: Network, depth: int, folder: Path) -> None:
-    """A verifier that stands alone, for `leakbench verify`, without the layers it never reaches."""
-    layers = max(depth, 1)
-    save_network(
-        redescribed(network, config=network.description.config | {"num_hidden_layers": layers}),
-        folder,
-    )
 
 
 def train_verifier(
@@ -73,6 +70,7 @@ def train_verifier(
     hear = channel(Protector(geometry(model[0]), **protection), n_keys, aligned)
     corpus, seed = read_listing(*corpora), rank(seed, "verifier")
     network = _with_backend(load_network(*model), kind, shape, seed)
+    network = shortened(network, network.backends[kind].depth)
     backend, runner = network.backends[kind], Runner(network, precision)
     examples, frames = Examples(spread(corpus, utterances), hear, seed), None
     changed: dict[str, torch.Tensor] = {}
@@ -120,4 +118,4 @@ def train_verifier(
         (out / "training.safetensors").write_bytes(
             save({"embeddings": np.ascontiguousarray(embeddings)})
         )
-        _export(network, backend.depth, out / "verifier")
+        save_network(network, out / "verifier")  # it stands alone, for `leakbench verify`
