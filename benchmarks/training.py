@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 import transformers
-from inference import plain_loop
+from inference import decoding, plain_loop
 from measure import timed, utterances
 
 import leakbench as lb
@@ -46,11 +46,11 @@ def attacker_training(corpus: Path, scratch: Path, count: int) -> None:
         optimiser.step()
         optimiser.zero_grad()
     budget = time.perf_counter() - start
-    goal = 100 * lb.word_errors(truth, plain_loop(model, head.decode)(heard)).wer
+    goal = 100 * lb.word_errors(truth, plain_loop(model, decoding(head))(heard)).wer
     print(f"Plain CTC, {BASELINE_STEPS} steps: {budget:.0f} s, WER {goal:.1f}")
 
     settings, one = SemiInformedSettings(), Examples(validation.utterances[:1], hear, 0)
-    for steps in (10, 15, 20, 25, 30, 40, 80):
+    for steps in (40, 50, 60, 80):
         student, recipe = lb.load_model(), Recipe(steps, 0, 1, settings.layers, settings.rate, 0, 0)
         spent, _ = timed(
             fine_tune, student, teacher, training, one, recipe, 1, scratch / str(steps), repeats=1
