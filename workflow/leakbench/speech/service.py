@@ -14,7 +14,7 @@ from leakbench.speech.cipher import Ciphertext
 from leakbench.speech.ciphertext_file import load_ciphertext
 from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.cores import on_each_core
-from leakbench.speech.models.inference import Heard, Runner, check_length, frame
+from leakbench.speech.models.inference import ModelOutput, Runner, check_length, frame
 from leakbench.speech.models.network import Network
 from leakbench.speech.models.sources import DEFAULT_MODEL
 
@@ -51,7 +51,7 @@ class Service:
         check_length(self.network, len(speech), name)
         return frame(self.network, speech)
 
-    def _hear(self, inputs: Iterable[Speech], words: bool) -> Iterator[Heard]:
+    def _hear(self, inputs: Iterable[Speech], words: bool) -> Iterator[ModelOutput]:
         """Cores share windows rather than files, so that one long recording uses them all."""
         pieces = (
             (index, blocks, window)

@@ -19,7 +19,7 @@ _WHOLE, _WINDOW, _CONTEXT = 2000, 1000, 100
 
 
 @dataclass(frozen=True, eq=False)
-class Heard:
+class ModelOutput:
     text: str | None
     embeddings: dict[str, np.ndarray]  # by back end
     logits: Tensor | None = None
@@ -96,17 +96,19 @@ class Runner:
         }
         return head(states[-1])[kept].cpu() if head else None, embeddings
 
-    def join(self, parts: list[tuple[Tensor | None, dict[str, Tensor]]]) -> Heard:
+    def join(self, parts: list[tuple[Tensor | None, dict[str, Tensor]]]) -> ModelOutput:
         embeddings = {
             kind: torch.stack([p[1][kind] for p in parts]).mean(0).numpy() for kind in parts[0][1]
         }
         pieces = [logits for logits, _ in parts if logits is not None]
         if not pieces or self.network.head is None:
-            return Heard(None, embeddings)
+            return ModelOutput(None, embeddings)
         logits = torch.cat(pieces)
-        return Heard(self.network.head.decode(logits), embeddings, logits)
+        return ModelOutput(self.network.head.decode(logits), embeddings, logits)
 
-    def hear(self, blocks: Tensor, words: bool = True, kernels: Tensor | None = None) -> Heard:
+    def hear(
+        self, blocks: Tensor, words: bool = True, kernels: Tensor | None = None
+    ) -> ModelOutput:
         """Transcribe and embed (L, M) blocks in one pass. `kernels` replaces the first layer."""
         return self.join(
             [self.hear_window(blocks, w, words, kernels) for w in self.windows(blocks)]

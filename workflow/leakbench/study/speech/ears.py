@@ -9,12 +9,12 @@ import torch
 from leakbench.metrics.waveform import fidelity
 from leakbench.speech.keys import Key
 from leakbench.speech.models.encrypted_layer import apply_kernels, encrypt_kernel
-from leakbench.speech.models.inference import Heard, Runner, frame
+from leakbench.speech.models.inference import ModelOutput, Runner, frame
 from leakbench.speech.models.store import load_network
 
 # Closer than 16-bit rounding brings speech, two inputs are the same signal.
 SAME_SIGNAL_DB = 80.0
-Known = list[tuple[np.ndarray, Heard]]
+Known = list[tuple[np.ndarray, ModelOutput]]
 
 
 class Ear:
@@ -23,7 +23,9 @@ class Ear:
         self.network = self.runner.network
         self.kernel = self.network.kernels[0].cpu()
 
-    def hear(self, waveform: np.ndarray, words: bool = True, known: Known | None = None) -> Heard:
+    def hear(
+        self, waveform: np.ndarray, words: bool = True, known: Known | None = None
+    ) -> ModelOutput:
         """Reuse a result in `known` if it came from the same signal, and add a new one to it."""
         for earlier, heard in known or ():
             if abs(len(earlier) - len(waveform)) < self.network.stride:
@@ -46,8 +48,8 @@ class Ear:
         blocks: np.ndarray,
         key: Key,
         words: bool = True,
-        plain: tuple[np.ndarray, Heard] | None = None,
-    ) -> Heard:
+        plain: tuple[np.ndarray, ModelOutput] | None = None,
+    ) -> ModelOutput:
         """Run the model, encrypted with `key`, on encrypted blocks.
 
         Only the first layer differs from the plain model. Where its output is the same as on the

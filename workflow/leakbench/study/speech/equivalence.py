@@ -11,12 +11,12 @@ from tqdm import tqdm
 from leakbench.speech.cipher import encrypt
 from leakbench.speech.keys import load_key
 from leakbench.speech.models.encryption import encrypt_model
-from leakbench.speech.models.inference import Heard, Runner, frame
+from leakbench.speech.models.inference import ModelOutput, Runner, frame
 from leakbench.speech.models.store import load_network
 from leakbench.study.speech.listing import read_listing
 
 
-def _gaps(plain: Sequence[Heard], served: Sequence[Heard]) -> dict[str, float]:
+def _gaps(plain: Sequence[ModelOutput], served: Sequence[ModelOutput]) -> dict[str, float]:
     pairs, gaps = list(zip(plain, served, strict=True)), {}
     logits = [
         (a.logits - b.logits).abs().max()

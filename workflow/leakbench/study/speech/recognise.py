@@ -15,7 +15,7 @@ from leakbench.metrics.waveform import fidelity
 from leakbench.speech.attacks.threats import Guess
 from leakbench.speech.keys import Key, load_key
 from leakbench.speech.models.cores import on_each_core
-from leakbench.speech.models.inference import Heard
+from leakbench.speech.models.inference import ModelOutput
 from leakbench.speech.models.sources import geometry
 from leakbench.study.speech.ears import Ear, Known
 from leakbench.study.speech.heard import Row, load_rows, save_rows
@@ -28,7 +28,7 @@ from leakbench.study.speech.threat_models import run_attack
 def _row(
     utterance: Utterance,
     n_keys: int | None,
-    heard: Heard,
+    heard: ModelOutput,
     shared_key: bool = False,
     **measured: Any,
 ) -> Row:
@@ -44,10 +44,10 @@ def _each_utterance(
     save_rows(out, [row for rows in results for row in rows])
 
 
-def _plain_results(plain: Path | None, ear: Ear) -> dict[str, Heard]:
+def _plain_results(plain: Path | None, ear: Ear) -> dict[str, ModelOutput]:
     rows = load_rows(plain) if plain else []
     return {
-        r["id"]: Heard(r["text"], {k: r["embeddings"][k] for k in ear.network.backends})
+        r["id"]: ModelOutput(r["text"], {k: r["embeddings"][k] for k in ear.network.backends})
         for r in rows
     }
 
