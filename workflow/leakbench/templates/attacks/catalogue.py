@@ -27,6 +27,17 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
         {"components": 200, "rank": 16, "refined": 4, "copies": 0},
     ),
 }
+MOST = {
+    "steps": 10_000_000,
+    "further_steps": 10_000_000,
+    "iterations": 100_000,
+    "pairs": 1_000_000,
+    "components": 100_000,
+    "rank": 1024,
+    "refined": 1024,
+    "chains": 1024,
+    "copies": 100,
+}
 
 
 def resolve(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -44,6 +55,9 @@ def resolve(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]
             known = ", ".join(defaults) or "none"
             raise InputError(f"The attack {name} has no option {option!r}. It has: {known}.")
         least = 0 if option in ("chains", "copies") or (name, option) == ("bayes", "steps") else 1
-        if not isinstance(value, int) or value < least:
-            raise InputError(f"Give {option} of the attack {name} as a whole number >= {least}.")
+        if not isinstance(value, int) or not least <= value <= MOST[option]:
+            raise InputError(
+                f"Give {option} of the attack {name} as a whole number >= {least} "
+                f"and <= {MOST[option]:,}."
+            )
     return f"leakbench.templates.attacks.{reference}", defaults | dict(options)
