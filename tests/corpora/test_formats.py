@@ -124,10 +124,23 @@ def test_an_ambiguous_manifest_is_refused(make, text, cause):
     assert_faults("m.csv", cause)
 
 
-def test_a_column_that_is_not_used_is_mentioned(make, caplog):
-    make({"m.csv": "path,speeker\na.wav,s\n", "a.wav": 800})
-    read_corpus("m.csv")
-    assert "columns not used: speeker" in caplog.text
+@pytest.mark.parametrize("column", ["speeker", "Speakers", "gendre", "transcirpt", "sesion"])
+def test_a_misspelt_column_is_refused(make, column):
+    make({"m.csv": f"path,{column}\na.wav,s\n", "a.wav": 800})
+    assert_faults("m.csv", f"a column {column!r}, but none named")
+
+
+def test_further_columns_are_labels(make, caplog):
+    make({"m.csv": "path,Emotion,speaker age\na.wav,Sad,\nb.wav,,07\n", "a.wav": 800, "b.wav": 800})
+    utterances = read_corpus("m.csv").utterances
+    assert [one.labels for one in utterances] == [{"emotion": "Sad"}, {"speaker age": "07"}]
+    assert len(set(utterances)) == 2 and not caplog.text
+
+
+def test_further_kaldi_tables_are_labels(make):
+    make({"k/a.wav": 800, "k/wav.scp": "a a.wav", "k/utt2spk": "a s", "k/utt2dur": "a 0.05"})
+    make({"k/utt2emo": "a sad", "k/spk2accent": "s New Zealand", "k/utt2spk.bak": "a t"})
+    assert read_corpus("k").utterances[0].labels == {"emo": "sad", "accent": "New Zealand"}
 
 
 def test_a_kaldi_folder_reads_with_segments_and_paths_from_the_recipe(make):
@@ -176,6 +189,7 @@ def test_a_users_own_reader_is_a_format(make):
 
 def test_saved_utterances_load_unchanged(tmp_path):
     utterances = [Utterance("007", Path("é/a b.wav"), "NA", 'a\n"b\u2028', "f", None, 0.0, 1.5)]
+    utterances.append(Utterance("b", Path("b.wav"), labels={"emotion": "sad"}))
     save_utterances(utterances, tmp_path / "u.jsonl")
     assert load_utterances(tmp_path / "u.jsonl") == utterances
 

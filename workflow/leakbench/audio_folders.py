@@ -59,11 +59,11 @@ def convert(
 
     source, target = Path(source), Path(target)
     outputs = _folder_outputs(source, target) if source.is_dir() else _file_output(source, target)
-    inputs = {_identity(file) for file in outputs if file.exists()}
+    inputs = {identity(file) for file in outputs if file.exists()}
     for output in outputs.values():
         if output.is_dir():
             raise InputError(f"{output} is a folder, so it cannot be written. Choose another name.")
-        if output.exists() and _identity(output) in inputs:
+        if output.exists() and identity(output) in inputs:
             raise InputError(f"{output} is an input, which is never overwritten. Write elsewhere.")
 
     faults: list[str] = []
@@ -79,7 +79,7 @@ def convert(
         return [staged[file].replace(output) for file, output in outputs.items()]
 
 
-def _identity(file: Path) -> tuple[int, int]:
+def identity(file: Path) -> tuple[int, int]:
     status = file.stat()
     return status.st_dev, status.st_ino
 

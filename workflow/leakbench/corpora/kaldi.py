@@ -1,8 +1,8 @@
 """A Kaldi data folder, or VoicePrivacy's set of enrolment and trial folders."""
 
-import re
 from pathlib import Path
 
+from leakbench.corpora import voiceprivacy
 from leakbench.corpora.corpus import Utterance
 from leakbench.corpora.labels import find_audio, parse_gender, read_keyed, warn_unused
 from leakbench.errors import InputError
@@ -10,21 +10,15 @@ from leakbench.faults import collecting, some
 from leakbench.tabular import to_number
 
 _WHOLE = (None, None, None)  # no recording, start or end
+_NOT_LABELS = {"spk", "utt", "gender", "dur", "num_frames", "uniq"}
 
 
 def kaldi_folders(path: Path) -> list[Path]:
-    """Return the folders that make up the corpus; none if it is not in Kaldi's layout.
-
-    VoicePrivacy splits NAME into NAME_enrolls, NAME_trials_f and NAME_trials_m. NAME or
-    NAME_enrolls stands for all three, and one folder of trials for itself and the enrolment.
-    """
-    name = re.sub(r"_(enrolls|trials_[fm]\w*)$", "", path.name)
-    if name == path.name and (path / "wav.scp").is_file():
+    """Return the folders that make up the corpus; none if it is not in Kaldi's layout."""
+    if not voiceprivacy.is_part(path) and (path / "wav.scp").is_file():
         return [path]
-    parts = [path.parent / f"{name}_{part}" for part in ("enrolls", "trials_f", "trials_m")]
-    if path.name.startswith(f"{name}_trials"):
-        parts[1:] = [path]
-    return [folder for folder in parts if (folder / "wav.scp").is_file()]
+    folders = voiceprivacy.corpus_folders(path)
+    return folders if all((folder / "wav.scp").is_file() for folder in folders) else []
 
 
 def kaldi_lists(path: Path, name: str) -> list[Path]:
@@ -36,11 +30,11 @@ def read_kaldi(path: Path, faults: list[str]) -> list[Utterance]:
     if not (folders := kaldi_folders(path)):
         raise InputError(f"{path} holds no wav.scp. Name a Kaldi data folder.")
     # An utterance may serve in more than one of VoicePrivacy's folders.
-    merged = {one.id: one for folder in folders for one in _read_folder(folder, faults)}
+    merged = {one.id: one for folder in folders for one in read_kaldi_folder(folder, faults)}
     return list(merged.values())
 
 
-def _read_folder(folder: Path, faults: list[str]) -> list[Utterance]:
+def read_kaldi_folder(folder: Path, faults: list[str]) -> list[Utterance]:
     def optional(name: str) -> dict[str, tuple[str, str]]:
         entries: dict[str, tuple[str, str]] = {}
         with collecting(faults):
@@ -64,6 +58,11 @@ def _read_folder(folder: Path, faults: list[str]) -> list[Utterance]:
             for name in names.split()
         }
 
+    tables = {
+        file.name: optional(file.name)
+        for file in sorted([*folder.glob("spk2*"), *folder.glob("utt2*")], key=lambda f: f.name)
+        if file.name[4:] not in _NOT_LABELS and not file.suffix and file.stat().st_size
+    }
     names = segments or recordings
     for file, entries in (("text", texts), ("utt2spk", speakers)):
         warn_unused(folder / file, [name for name in entries if name not in names])
@@ -76,7 +75,14 @@ def _read_folder(folder: Path, faults: list[str]) -> list[Utterance]:
         with collecting(faults):
             session, start, end = _segment(*segments[name], recordings) if segments else _WHOLE
             path, gender = recordings[session or name], genders.get(speaker or "")
-            utterances.append(Utterance(name, path, speaker, text, gender, session, start, end))
+            labels = {
+                file[4:].lower(): value
+                for file, table in tables.items()
+                if (value := table.get(name if file[:3] == "utt" else speaker or "", [""])[0])
+            }
+            utterances.append(
+                Utterance(name, path, speaker, text, gender, session, start, end, labels)
+            )
     return utterances
 
 

@@ -21,6 +21,7 @@ CHECKSUMS = {
     "train-clean-360": "sha256:146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf",
     "train-other-500": "sha256:ddb22f27f96ec163645d53215559df6aa36515f26e01dd70798188350adcb6d2",
 }
+SUBSETS = tuple(CHECKSUMS)
 _NOTICES = ("SPEAKERS.TXT", "LICENSE.TXT")
 
 
@@ -35,7 +36,7 @@ def download(out: Path, subset: str, ids: Sequence[str] | None = None) -> None:
         source = fetch(base, f"{subset}.tar.gz", CHECKSUMS[subset])
         _extract(source, out, subset, wanted)
     else:
-        raise InputError(f"LibriSpeech has no subset {subset!r}. Use {', '.join(CHECKSUMS)}.")
+        raise InputError(f"LibriSpeech has no subset {subset!r}. Use {', '.join(SUBSETS)}.")
 
     found = {file.stem for file in out.glob(f"{subset}/*/*/*.flac")}
     if missing := sorted((wanted or set()) - found):

@@ -4,6 +4,7 @@ import math
 import os
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from leakbench.corpora.corpus import Utterance
@@ -21,15 +22,23 @@ from leakbench.tabular import (
 )
 
 _AUDIO = ["path", "filepath", "audiopath", "audiofilepath", "wavpath", "audio", "audiofile", "wav"]
+_PERSON = ["talker", "participantid", "participant", "subjectid", "patientid", "actorid", "actor"]
 COLUMNS = {
     "path": [*_AUDIO, "wavfile", "wavfilename", "file", "filename", "recording"],
     "id": UTTERANCE_NAMES,
-    "speaker": ["speakerid", "speaker", "spkid", "spk", "speakername", "clientid", "talker"],
+    "speaker": ["speakerid", "speaker", "spkid", "spk", "speakername", "clientid", *_PERSON],
     "text": TEXT_NAMES,
-    "gender": ["gender", "sex"],
+    "gender": ["gender", "sex", "speakergender"],
     "session": ["session", "sessionid", "chapter", "chapterid"],
     "start": ["start", "starttime", "begin"],
     "end": ["end", "endtime"],
+}
+# Long enough that a near miss is a slip, and not another word.
+_MISSPELT = {
+    "speaker": ["speaker", "speakerid"],
+    "text": ["transcript", "transcription", "sentence"],
+    "gender": ["gender"],
+    "session": ["session", "sessionid"],
 }
 
 
@@ -43,6 +52,11 @@ def read_manifest(path: Path, faults: list[str]) -> list[Utterance]:
     header, rows = _below_header(path, read_rows(path))
     columns = find_columns(header, COLUMNS)
     _check_header(path, header, columns, faults)
+    further = {
+        cell.lower(): place
+        for place, cell in enumerate(header)
+        if cell and place not in columns.values()
+    }
     records = []
     for line, cells in rows:
         where = f"{path}, line {line}"
@@ -53,17 +67,18 @@ def read_manifest(path: Path, faults: list[str]) -> list[Utterance]:
             )
         elif cells != header:
             cells = cells + [""] * len(header)
-            records.append((where, {field: cells[place] for field, place in columns.items()}))
+            labels = {name: cells[place] for name, place in further.items() if cells[place]}
+            records.append((where, {field: cells[at] for field, at in columns.items()}, labels))
     # A column that is blank throughout is a template's leftover.
-    used = {field for _, record in records for field, cell in record.items() if cell}
+    used = {field for _, record, _ in records for field, cell in record.items() if cell}
     folders = [path.parent, path.parent / "clips", Path()]  # Common Voice keeps audio in clips/
     utterances, lines = [], []
-    for where, record in records:
+    for where, record, labels in records:
         record = {field: cell for field, cell in record.items() if field in used | {"path"}}
         if blank := [field for field in ("path", "id", "speaker") if record.get(field) == ""]:
             faults.append(f"{where} has no {some(blank)}. Fill it in, or remove the row.")
         if record["path"]:
-            utterances.append(_utterance(record, where, folders, faults))
+            utterances.append(replace(_utterance(record, where, folders, faults), labels=labels))
             lines.append(where)
     if silent := [at for at, one in zip(lines, utterances, strict=True) if one.text == ""]:
         log.warning("No transcript, so every word heard counts as an error: %s.", some(silent))
@@ -90,14 +105,23 @@ def _check_header(
     path: Path, header: list[str], columns: dict[str, int], faults: list[str]
 ) -> None:
     headings = [heading(cell) for cell in header]
+    known, lowered = [headings[at] for at in columns.values()], [cell.lower() for cell in header]
+    twice = {
+        name if name in known else cell.lower(): cell
+        for cell, name in zip(header, headings, strict=True)
+        if cell and (headings.count(name) if name in known else lowered.count(cell.lower())) > 1
+    }
     faults += [
-        f"{path} has two columns named {header[place]!r}. Rename or remove one."
-        for place in columns.values()
-        if headings.count(headings[place]) > 1
+        f"{path} has two columns named {cell!r}. Rename or remove one." for cell in twice.values()
     ]
-    unused = [cell for place, cell in enumerate(header) if cell and place not in columns.values()]
-    if unused:
-        log.warning("%s: columns not used: %s. Known: %s.", path, some(unused), ", ".join(COLUMNS))
+    faults += [
+        f"{path} has a column {cell!r}, but none named {field}. Correct it, or give it a more "
+        "distinct name if it is a label of your own."
+        for field, names in _MISSPELT.items()
+        for cell, name in zip(header, headings, strict=True)
+        if field not in columns
+        and get_close_matches(name, [n for n in names if abs(len(n) - len(name)) < 2], cutoff=0.8)
+    ]
 
 
 def _utterance(

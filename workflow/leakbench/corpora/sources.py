@@ -96,7 +96,8 @@ def _read(
         path = path.parent if path.name == "wav.scp" else path
         format = detect_format(path) if format == "auto" else format
         corpus = _read_format(path, format, faults)
-        corpus = replace(corpus, utterances=_consistent(path, corpus.utterances, faults))
+        utterances = _consistent(path, corpus.utterances, faults)
+        corpus = replace(corpus, utterances=utterances, format=corpus.format or format)
         trial_files, enrolment_files = (
             [Path(given)] if given else kaldi_lists(path, name) if format == "kaldi" else []
             for given, name in ((trials, "trials"), (enrolment, "enrolls"))
@@ -113,7 +114,9 @@ def _read_format(path: Path, format: str, faults: list[str]) -> Corpus:
     if format in READERS:
         if path.is_file() and format != "manifest":
             raise InputError(f"{path} is a file, but a {format} corpus is a folder. Name that.")
-        return Corpus(READERS[format](path, faults))
+        utterances = READERS[format](path, faults)
+        is_listed = format in ("kaldi", "manifest")
+        return Corpus(utterances, skipped={} if is_listed else trees.skipped(path, utterances))
     if ":" not in format:
         raise InputError(
             f"There is no corpus format {format!r}. Use auto, {', '.join(READERS)}, or "

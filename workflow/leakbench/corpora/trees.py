@@ -1,9 +1,10 @@
 """Corpora whose folders say who speaks: LibriSpeech, VoxCeleb, and a plain folder."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
-from leakbench.audio_folders import audio_files
+from leakbench.audio_folders import audio_files, is_audio, visible_files
 from leakbench.corpora.corpus import Utterance
 from leakbench.corpora.labels import id_from_path, parse_gender, read_keyed, warn_unused
 from leakbench.faults import collecting
@@ -96,6 +97,27 @@ def read_folder(root: Path, faults: list[str]) -> list[Utterance]:
                     text = " ".join(read_text(file.with_suffix(suffix)).split())
         utterances.append(Utterance(name, file, speaker, text, None, session))
     return utterances
+
+
+def skipped(root: Path, utterances: list[Utterance]) -> dict[str, int]:
+    """Count the files below `root` that were not read, apart from those that may hold labels."""
+    read = {utterance.path for utterance in utterances}
+    return Counter(
+        "audio files that the layout does not use"
+        if is_audio(file)
+        else f"files that are not audio ({_kind(file)})"
+        for file in visible_files(root)
+        if file not in read and file.suffix.lower() not in (".txt", ".lab", ".csv", ".tsv")
+    )
+
+
+def _kind(file: Path) -> str:
+    """What follows a dot may be part of a person's name, which a report must not show."""
+    return (
+        file.suffix.lower()
+        if re.fullmatch(r"\.[a-z0-9]{1,4}|\.[A-Z0-9]{1,4}", file.suffix)
+        else "other"
+    )
 
 
 def _nearest(file: Path, name: str) -> Path | None:
