@@ -170,7 +170,7 @@ def test_a_model_and_its_input_must_share_a_key(
     )
     assert_refused(
         run_cli("encrypt-model", checkpoint, tmp_path / "served", "--key", tmp_path / "b.key"),
-        "exists",
+        "--force",
     )
 
 

@@ -70,7 +70,7 @@ def test_the_seed_does_not_give_the_secret_away(vectors):
 def test_reconstruction_needs_no_secret_and_gains_from_a_background(protect, run_cli, vectors):
     protect("x.npy", "t.csv", "--seed", 0)
     Path("p.secret").unlink()
-    command = "reconstruct", "t.csv", "r.npy", "--projection", "p", "--truth", "x.npy"
+    command = "reconstruct", "t.csv", "r.npy", "--projection", "p", "--truth", "x.npy", "--force"
     blind = run_cli(*command)
     informed = run_cli(*command, "--background", "others.npy")
     error = float(informed.out.split("NMSE ")[1].split(",")[0])
@@ -117,13 +117,13 @@ def test_bad_arrays_and_settings_get_one_message(protect):
     Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-9])
     assert_refused(lambda: protect("ragged.npy"), "rows of one length")
     assert_refused(lambda: protect("cut.npy"), "truncated")
-    assert_refused(lambda: protect("x.npy", "x.npy"), "also an input")
+    assert_refused(lambda: protect("x.npy", "x.npy"), "is an input")
     options = "--sparsity", 40, "--ambiguization", 25
     assert_refused(lambda: protect("x.npy", "t.npy", *options), "S_x + S_ns <= m")
 
 
 def test_an_existing_projection_refuses_what_does_not_belong_to_it(protect, run_cli, vectors):
-    protect()
+    protect("x.npy", "first.npy")
     np.save("short.npy", vectors[:, :9])
     run_cli("protect", "x.npy", "u.npy", "--projection", "q")
     assert_refused(lambda: protect("short.npy"), "has 9 values a row, but p is for 64")
@@ -157,6 +157,7 @@ def test_newer_and_damaged_files_are_refused(protect, run_cli, vectors, monkeypa
     protect()
     Path("t.npy").write_bytes(Path("t.npy").read_bytes().replace(b"templates 1", b"templates 2"))
     assert_refused(lambda: run_cli("reconstruct", "t.npy", "r.npy", "--projection", "p"), "Upgrade")
+    Path("t.npy").unlink()
     secret = json.loads(Path("p.secret").read_text())
     for change, message in (({"version": 2}, "Upgrade"), ({"secret": "00"}, "damaged")):
         Path("p.secret").write_text(json.dumps(secret | change))

@@ -1,13 +1,13 @@
 """Finding the audio in a folder, and converting all of it or none."""
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from leakbench.errors import InputError
 from leakbench.faults import collecting, refuse, some
+from leakbench.files import all_or_none, check_outputs
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".sph"}
@@ -48,7 +48,10 @@ def audio_files(path: str | Path) -> list[Path]:
 
 
 def convert(
-    source: str | Path, target: str | Path, function: Callable[[Path, Path], object]
+    source: str | Path,
+    target: str | Path,
+    function: Callable[[Path, Path], object],
+    force: bool = False,
 ) -> list[Path]:
     """Run `function(in_file, out_file)` on a file or each file of a folder; return the outputs.
 
@@ -57,31 +60,22 @@ def convert(
     """
     from tqdm import tqdm
 
-    source, target = Path(source), Path(target)
-    outputs = _folder_outputs(source, target) if source.is_dir() else _file_output(source, target)
-    inputs = {identity(file) for file in outputs if file.exists()}
-    for output in outputs.values():
-        if output.is_dir():
-            raise InputError(f"{output} is a folder, so it cannot be written. Choose another name.")
-        if output.exists() and identity(output) in inputs:
-            raise InputError(f"{output} is an input, which is never overwritten. Write elsewhere.")
-
+    outputs = output_files(Path(source), Path(target))
+    check_outputs(outputs.values(), outputs, force=force)
     faults: list[str] = []
-    nearest = next(folder for folder in (target, *target.absolute().parents) if folder.is_dir())
-    with tempfile.TemporaryDirectory(dir=nearest, prefix=".partial-") as scratch:
-        staged = {file: Path(scratch, f"{number}.wav") for number, file in enumerate(outputs)}
-        for file in tqdm(outputs, unit="file", delay=2, leave=False):
+    with all_or_none(list(outputs.values()), force) as staged:
+        for file, scratch in zip(
+            tqdm(outputs, unit="file", delay=2, leave=False), staged, strict=True
+        ):
             with collecting(faults):
-                function(file, staged[file])
+                function(file, scratch)
         refuse(source, faults)
-        for output in outputs.values():
-            output.parent.mkdir(parents=True, exist_ok=True)
-        return [staged[file].replace(output) for file, output in outputs.items()]
+    return list(outputs.values())
 
 
-def identity(file: Path) -> tuple[int, int]:
-    status = file.stat()
-    return status.st_dev, status.st_ino
+def output_files(source: Path, target: Path) -> dict[Path, Path]:
+    """Where `convert` writes each input."""
+    return _folder_outputs(source, target) if source.is_dir() else _file_output(source, target)
 
 
 def _file_output(source: Path, target: Path) -> dict[Path, Path]:

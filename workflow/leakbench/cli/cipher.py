@@ -6,6 +6,7 @@ from pathlib import Path
 
 from leakbench.cli.main import Commands
 from leakbench.errors import InputError
+from leakbench.files import check_outputs
 
 WARNING = (
     "This scheme is here to be studied. It does not protect real speech: `leakbench recover` gets "
@@ -16,6 +17,12 @@ WARNING = (
 def add_trust_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust", action="store_true", help="let a SpeechBrain checkpoint's YAML run its code"
+    )
+
+
+def add_force_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace existing outputs; never a key or an input"
     )
 
 
@@ -35,6 +42,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("source", type=Path, metavar="IN", help="a file or a folder")
         parser.add_argument("target", type=Path, metavar="OUT", help="a float32 WAV, or a folder")
         parser.add_argument("--key", type=Path, required=True)
+        add_force_option(parser)
         parser.set_defaults(run=partial(apply_key, name))
 
 
@@ -52,6 +60,7 @@ def keygen(arguments: argparse.Namespace) -> None:
         raise InputError("Give either --model, or both --block and --stride.")
     if arguments.seed is not None and arguments.seed < 0:
         raise InputError("--seed must not be negative.")
+    check_outputs(keys=[arguments.key])
     options = {} if arguments.block is None else {"block_size": sizes[0], "stride": sizes[1]}
     folder = manifests_folder(arguments.model) if arguments.model else None
     if folder and is_speechbrain(folder):
@@ -78,9 +87,5 @@ def apply_key(direction: str, arguments: argparse.Namespace) -> None:
     from leakbench.speech.keys import load_key
 
     key = load_key(arguments.key)
-    if arguments.target.exists() and arguments.target.samefile(arguments.key):
-        raise InputError(
-            f"{arguments.target} is the key, which is never overwritten. Name another output."
-        )
     function = encrypt_file if direction == "encrypt" else decrypt_file
-    convert(arguments.source, arguments.target, partial(function, key=key))
+    convert(arguments.source, arguments.target, partial(function, key=key), arguments.force)

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leakbench.cli.cipher import WARNING, add_trust_option
+from leakbench.cli.cipher import WARNING, add_force_option, add_trust_option
 from leakbench.cli.main import Commands
+from leakbench.errors import InputError
+from leakbench.files import all_or_none, check_outputs
 
 if TYPE_CHECKING:
     from leakbench.speech.service import Service
@@ -19,6 +21,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("target", type=Path, metavar="OUT", help="a new folder")
     parser.add_argument("--key", type=Path, required=True)
     add_trust_option(parser)
+    add_force_option(parser)
     parser.set_defaults(run=encrypt_model)
 
     parser = commands.add_parser("transcribe", help="print 'stem<TAB>text' for each file")
@@ -62,9 +65,17 @@ def encrypt_model(arguments: argparse.Namespace) -> None:
     key = load_key(arguments.key)
     from leakbench.speech.models import encryption
     from leakbench.speech.models.checkpoints import load_model
+    from leakbench.speech.models.store import MANIFEST, WEIGHTS
 
+    target = arguments.target
+    outputs = [target / MANIFEST, target / WEIGHTS]
+    check_outputs(outputs, [Path(arguments.model)], force=arguments.force)
+    # The folder is meant for the server, so a key or a plain model must not travel in it.
+    if others := sorted(set(target.glob("*")) - {*outputs, target / ".DS_Store"}):
+        raise InputError(f"{target} exists and holds {others[0].name}. Name a new folder.")
     model = load_model(arguments.model, trusted=arguments.trust)
-    encryption.save_model(encryption.encrypt_model(model, key), arguments.target)
+    with all_or_none(outputs, arguments.force) as (manifest, _):
+        encryption.save_model(encryption.encrypt_model(model, key), manifest.parent)
 
 
 def transcribe(arguments: argparse.Namespace) -> None:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leakbench.cli.cipher import add_trust_option
+from leakbench.cli.cipher import add_force_option, add_trust_option
 from leakbench.cli.main import Commands
 from leakbench.errors import InputError
+from leakbench.files import check_outputs
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,6 +39,7 @@ def register(commands: Commands) -> None:
     add("--server", type=Path, metavar="DIR", help="the encrypted model that the server holds")
     parser.add_argument("--model", metavar="NAME", help="with --server: the public checkpoint")
     add_trust_option(parser)
+    add_force_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -45,12 +47,19 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from leakbench.audio import write_audio
-    from leakbench.audio_folders import audio_files, convert
+    from leakbench.audio_folders import convert, output_files
     from leakbench.speech.keys import save_key
     from leakbench.study.sharing import exclude_secret
 
-    files = audio_files(arguments.source)
+    outputs = output_files(arguments.source, arguments.target)
+    files = list(outputs)
     _check_options(arguments, len(files))
+    check_outputs(
+        outputs.values(),
+        [*files, arguments.known, arguments.server, arguments.model and Path(arguments.model)],
+        keys=[arguments.save_key] if arguments.save_key else [],
+        force=arguments.force,
+    )
     server_key = _server_key(arguments) if arguments.server else None
     waveforms: dict[Path, np.ndarray] = {}
     lines: list[str] = []
@@ -71,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.pool:
         attack(files)
-    convert(arguments.source, arguments.target, recover_file)
+    convert(arguments.source, arguments.target, recover_file, arguments.force)
     if arguments.save_key:
         save_key(keys[0], arguments.save_key)
         exclude_secret(arguments.save_key)
@@ -91,23 +100,8 @@ def _check_options(arguments: argparse.Namespace, file_count: int) -> None:
             "--known is the opening of one recording. Attack that file with --save-key, "
             "then open the others with `leakbench decrypt`."
         )
-    if arguments.known and arguments.known.resolve() in _outputs(arguments):
-        raise InputError(f"{arguments.known} is an input, which is never overwritten.")
-    if path := arguments.save_key:
-        if path.exists() or path.resolve() in _outputs(arguments):
-            raise InputError(f"{path} exists or is the output. Choose another name for the key.")
-        if file_count > 1 and not (arguments.pool or arguments.server):
-            raise InputError("--save-key writes one key. Add --pool if the files share it.")
-
-
-def _outputs(arguments: argparse.Namespace) -> set[Path]:
-    """Where the recovery of a single file may be written."""
-    from leakbench.audio_folders import audio_files
-
-    source, target = arguments.source, arguments.target.resolve()
-    file = audio_files(source)[0]
-    name = file.relative_to(source if source.is_dir() else file.parent)
-    return {target, target / name.with_suffix(".wav")}
+    if arguments.save_key and file_count > 1 and not (arguments.pool or arguments.server):
+        raise InputError("--save-key writes one key. Add --pool if the files share it.")
 
 
 def _server_key(arguments: argparse.Namespace) -> Key:

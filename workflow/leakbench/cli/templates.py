@@ -3,14 +3,15 @@
 import argparse
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from leakbench.cli.cipher import add_force_option
 from leakbench.cli.main import Commands
 from leakbench.errors import InputError
-from leakbench.files import atomic
+from leakbench.files import all_or_none, check_outputs
 from leakbench.templates.attacks.catalogue import BUILT_IN
 
 if TYPE_CHECKING:
@@ -64,9 +65,12 @@ def register(commands: Commands) -> None:
 
 
 def _add_files(parser: argparse.ArgumentParser, read: str, written: str, projection: str) -> None:
-    parser.add_argument("source", type=Path, metavar="IN", help=f"{read}: .npy or CSV, one a row")
+    parser.add_argument(
+        "source", type=Path, metavar="IN", help=f"{read}: a table, .npy, .npz, .ark or .scp"
+    )
     parser.add_argument("target", type=Path, metavar="OUT", help=f"{written}: .npy, .csv or .tsv")
     parser.add_argument("--projection", type=Path, required=True, help=projection)
+    add_force_option(parser)
 
 
 def _seed(text: str) -> int:
@@ -81,16 +85,16 @@ def _option(text: str) -> tuple[str, int]:
 
 
 @contextmanager
-def _output(target: Path, *inputs: Path | None) -> Iterator[Path]:
-    """Yield where to write `target`, with the readers' remarks printed as plain lines."""
+def _output(
+    arguments: argparse.Namespace, inputs: Sequence[Path | None], keys: Sequence[Path] = ()
+) -> Iterator[Path]:
+    """Yield where to write the output, with the readers' remarks printed as plain lines."""
     from leakbench.templates.vector_files import check_suffix
 
-    check_suffix(target)
-    if any(path and path.resolve() == target.resolve() for path in inputs):
-        raise InputError(f"{target} is also an input. Choose another name for the output.")
-    if target.is_dir():
-        raise InputError(f"{target} is a folder. Name a file for the output.")
-    with warnings.catch_warnings(record=True) as remarks, atomic(target) as scratch:
+    outputs, force = [arguments.target], arguments.force
+    check_outputs(outputs, [arguments.source, *inputs], keys=keys, force=force)
+    check_suffix(arguments.target)
+    with warnings.catch_warnings(record=True) as remarks, all_or_none(outputs, force) as [scratch]:
         warnings.simplefilter("always", UserWarning)
         yield scratch
     for remark in remarks:
@@ -140,8 +144,10 @@ def protect(arguments: argparse.Namespace) -> None:
 
     projection = arguments.projection
     secret = arguments.secret or Path(f"{projection}.secret")
-    with _output(arguments.target, arguments.source, projection, secret) as scratch:
-        if is_new := not projection.exists():
+    is_new = not projection.exists()
+    made = [path for path in (projection, secret) if is_new and not path.exists()]
+    with _output(arguments, [projection, secret], made) as scratch:
+        if is_new:
             vectors = read_vectors(arguments.source)
             encoder = STCA(
                 arguments.sparsity,
@@ -181,7 +187,7 @@ def reconstruct(arguments: argparse.Namespace) -> None:
     from leakbench.templates.vector_files import read_templates, write_vectors
 
     source, projection, known = arguments.source, arguments.projection, arguments.background
-    with _output(arguments.target, source, projection, known, arguments.truth) as scratch:
+    with _output(arguments, [projection, known, arguments.truth]) as scratch:
         scheme, _ = load_scheme(projection)
         templates = read_templates(source, scheme)
         with _about(source):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakbench.audio import duration
-from leakbench.audio_folders import audio_files, identity
+from leakbench.audio_folders import audio_files
 from leakbench.corpora import voiceprivacy
 from leakbench.corpora.corpus import Utterance
 from leakbench.corpora.kaldi import read_kaldi_folder
@@ -15,6 +15,7 @@ from leakbench.corpora.labels import id_from_path
 from leakbench.corpora.manifest import find_manifest, read_manifest
 from leakbench.errors import InputError
 from leakbench.faults import refuse, some
+from leakbench.files import identity
 
 _DRIFT_SECONDS = 0.1  # a codec or vocoder pads a recording by a few frames
 

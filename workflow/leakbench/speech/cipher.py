@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from leakbench.audio import MAX_SAMPLES
 from leakbench.errors import InputError
 from leakbench.speech.keys import Key, key_check
 
@@ -88,10 +89,17 @@ def encrypt(waveform: np.ndarray, key: Key) -> Ciphertext:
         raise InputError(f"A waveform has one dimension, not shape {waveform.shape}. Mix it down.")
     if len(waveform) < size:
         raise InputError(f"{len(waveform)} samples are too short: one block needs {size}.")
+    count = block_count(len(waveform), size, stride)
+    if count * size > MAX_SAMPLES:
+        raise InputError(
+            f"With block size {size} and stride {stride} the ciphertext would have "
+            f"{count * size:,} samples, and the limit is {MAX_SAMPLES:,}. Split the recording, "
+            "or use a key with a longer stride."
+        )
     if not np.isfinite(waveform).all():
         raise InputError("The waveform holds NaN or infinite samples. Export it again.")
     offset, scale = level(waveform) if key.normalise else (0.0, 1.0)
-    padded = np.zeros((block_count(len(waveform), size, stride) - 1) * stride + size)
+    padded = np.zeros((count - 1) * stride + size)
     np.subtract(waveform, offset, out=padded[: len(waveform)], dtype=np.float64)
     blocks = rotate(sliding_window_view(padded, size)[::stride], key.matrices / scale)
     salt = secrets.token_hex(16)

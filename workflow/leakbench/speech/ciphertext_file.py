@@ -10,6 +10,7 @@ import numpy as np
 
 from leakbench.audio import CIPHERTEXT_MARK, read_audio, read_frames, write_audio
 from leakbench.errors import InputError
+from leakbench.files import check_outputs
 from leakbench.speech.cipher import Ciphertext, block_count, decrypt, encrypt
 from leakbench.speech.keys import Key, key_check
 
@@ -79,15 +80,17 @@ def encrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
         raise InputError(
             "This key was recovered by an attack. It opens files, but cannot make them."
         )
+    check_outputs([Path(target)], [Path(source)], force=True)
     waveform = read_audio(source, rate=key.sample_rate)
-    if len(waveform) < key.block_size:
-        raise InputError(
-            f"{source} is too short: {len(waveform)} samples, and one block needs {key.block_size}."
-        )
-    save_ciphertext(encrypt(waveform, key), key, target)
+    try:
+        ciphertext = encrypt(waveform, key)
+    except InputError as cause:
+        raise InputError(f"{source}: {cause}") from None
+    save_ciphertext(ciphertext, key, target)
 
 
 def decrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
+    check_outputs([Path(target)], [Path(source)], force=True)
     ciphertext, header = load_ciphertext(source)
     if key.estimated:  # never equal to the last bit, so the header's check cannot confirm it
         from leakbench.speech.attacks.recovery.verify import key_fits

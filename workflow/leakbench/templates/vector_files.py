@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from leakbench.errors import InputError
+from leakbench.files import atomic
 from leakbench.tabular import Row, read_rows, to_number
 from leakbench.templates.encoder import Scheme
 from leakbench.templates.stored import fingerprint
@@ -133,7 +134,7 @@ def check_suffix(path: str | Path) -> str:
 def write_vectors(path: str | Path, vectors: np.ndarray, scheme: Scheme | None = None) -> None:
     """Templates of a `scheme` get a last line with their version, which numpy's readers skip."""
     suffix = check_suffix(path)
-    with Path(path).open("wb") as file:
+    with atomic(path) as scratch, scratch.open("wb") as file:
         if suffix == ".npy":
             np.save(file, vectors)
         else:
