@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 import tiny
+import tiny_hub
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +18,9 @@ def speech(recordings):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with tiny_hub.serving(tmp_path / "hub-cache", monkeypatch) as served:
+        yield served

@@ -1,15 +1,18 @@
 """Finding a checkpoint by name or folder, without importing torch."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from leakbench.errors import InputError
 
 DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
-_MANIFESTS = ["config.json", "preprocessor_config.json", "hyperparams.yaml", "leakbench.json"]
+_MANIFESTS = ["config.json", "*processor_config.json", "hyperparams.yaml", "leakbench.json"]
 _SMALL_FILES = ["*.json", "*.txt", "*.yaml", "*.model"]
-_WEIGHTS = ["*.safetensors", "*.ckpt", "pytorch_model*.bin"]
+_WEIGHTS = ["*.safetensors", "pytorch_model*.bin"]
 
 
 @dataclass(frozen=True)
@@ -22,44 +25,63 @@ class Geometry:
     sample_rate: int
 
 
-def _snapshot(name: str, revision: str | None, patterns: list[str], wanted: list[str]) -> Path:
-    """Return a folder with one of the `wanted` files, asking the hub only if the cache has none."""
-    from huggingface_hub import constants, snapshot_download
+@contextmanager
+def _hub_errors(name: str, revision: str | None) -> Iterator[None]:
+    from huggingface_hub.errors import RevisionNotFoundError
 
-    repository = Path(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"))
-    reference = repository / "refs" / (revision or "main")
-    cached = (
-        repository
-        / "snapshots"
-        / (reference.read_text() if reference.is_file() else revision or "none")
-    )
-    if all(any(next(cached.glob(p), None) for p in group) for group in (wanted, _MANIFESTS)):
-        return cached
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
+        yield
+    except RevisionNotFoundError:
+        raise InputError(
+            f"{name} has no revision {revision!r}. Name one of its branches, tags or commits."
+        ) from None
     except Exception as error:  # the hub's client raises many unrelated types
+        if isinstance(error, OSError) and error.errno:  # such as a full disk
+            raise
         raise InputError(
             f"{name} is not a folder, and could not be downloaded from the Hugging Face hub "
             f"({type(error).__name__}). Check the name and your connection."
         ) from None
 
 
+def resolve_revision(model: str, revision: str | None) -> str:
+    """The commit that a branch or tag (by default, main) of a hub model names.
+
+    A whole commit hash costs no request. Where the hub is out of reach, its cache answers.
+    """
+    from huggingface_hub import HfApi
+
+    with _hub_errors(model, revision):
+        return HfApi().resolve_revision(model, revision=revision).resolved
+
+
+def _snapshot(name: str, revision: str | None, patterns: list[str]) -> Path:
+    """A folder with each of the model's files that match. A whole cache costs no request."""
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, LocalEntryNotFoundError
+
+    download = partial(snapshot_download, name, revision=revision, allow_patterns=patterns)
+    with _hub_errors(name, revision):
+        with suppress(CachedRepoTreeNotFoundError, LocalEntryNotFoundError):
+            # Only with the list of files can the client tell a whole cache from a part of one.
+            get_cached_repo_tree(name, revision=revision)
+            return Path(download(local_files_only=True))
+        return Path(download())
+
+
 def manifests_folder(name: str | Path, revision: str | None = None) -> Path:
     """A folder with at least the model's configuration. For a hub model its name is the commit."""
-    return (
-        Path(name)
-        if Path(name).is_dir()
-        else _snapshot(str(name), revision, _MANIFESTS, _MANIFESTS)
-    )
+    return Path(name) if Path(name).is_dir() else _snapshot(str(name), revision, _MANIFESTS)
 
 
 def model_folder(name: str | Path, revision: str | None = None) -> Path:
     """A folder with the whole model. Of several copies of the weights, only one is fetched."""
+    folder = manifests_folder(name, revision)
     if Path(name).is_dir():
-        return Path(name)
-    for weights in _WEIGHTS:
-        folder = _snapshot(str(name), revision, [*_SMALL_FILES, weights], _WEIGHTS)
-        if any(next(folder.glob(pattern), None) for pattern in _WEIGHTS):
+        return folder
+    for weights in ["*.ckpt"] if is_speechbrain(folder) else _WEIGHTS:
+        folder = _snapshot(str(name), folder.name, [*_SMALL_FILES, weights])
+        if any(folder.glob(weights)):
             break
     return folder
 
