@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from leakbench.speech.models.speechbrain_import import from_speechbrain
+
 States = Sequence[Tensor]  # (frames, width) before the first transformer layer, then after each
 _SPEECH_RANGE_DB = 25
 
@@ -57,10 +59,8 @@ class Xvector(Backend):
     def __init__(
         self, config: Any, layer: int, channels: list[int], kernels: list[int], size: int
     ) -> None:
-        from speechbrain.lobes.models.Xvector import Xvector as Network
-
         super().__init__(layer, size, size)
-        network = Network(
+        network = from_speechbrain("lobes.models.Xvector", "Xvector")(
             tdnn_blocks=len(channels),
             tdnn_channels=channels,
             tdnn_kernel_sizes=kernels,

@@ -1,6 +1,5 @@
 """Turning transformers and SpeechBrain checkpoints into our network."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +107,10 @@ def _from_transformers(folder: Path) -> Network:
 
 def _vocabulary(folder: Path) -> list[str]:
     if not (folder / "vocab.json").is_file():
-        raise InputError(f"{folder} has no vocab.json. Save the tokenizer beside the model.")
+        raise InputError(
+            f"{folder} has no vocab.json. Save the tokenizer beside the model or, if this is the "
+            "hub's cache, run once with a connection."
+        )
     tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(folder)
     texts = dict.fromkeys(tokenizer.all_special_tokens, "") | {
         str(tokenizer.word_delimiter_token): " "
@@ -117,26 +119,19 @@ def _vocabulary(folder: Path) -> list[str]:
 
 
 def _from_speechbrain(folder: Path) -> Network:
-    from speechbrain.inference.ASR import EncoderASR
-    from speechbrain.integrations.huggingface.wav2vec2 import Wav2Vec2
+    from leakbench.speech.models.hyperparams import FrontEnd, load_hyperparams
 
-    unsuitable = InputError(
-        f"{folder} is not a SpeechBrain CTC recogniser (EncoderASR) that starts with wav2vec 2.0, "
-        "HuBERT or WavLM, so it cannot be encrypted or studied here."
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            recogniser = EncoderASR.from_hparams(
-                str(folder), savedir=scratch, run_opts={"device": "cpu"}
-            )
-        except (ValueError, KeyError) as error:
-            raise unsuitable from error
-    wrapper, *rest = recogniser.mods.encoder.children()
-    if not isinstance(wrapper, Wav2Vec2) or wrapper.output_all_hiddens:
-        raise unsuitable
+    parts = load_hyperparams(folder)
+    encoder, tokenizer = parts["modules"].get("encoder"), parts.get("tokenizer")
+    wrapper, *rest = (encoder and list(encoder.children())) or [None]
+    is_ctc = rest and tokenizer is not None and "decoding_function" in parts
+    if not is_ctc or not isinstance(wrapper, FrontEnd) or wrapper.output_all_hiddens:
+        raise InputError(
+            f"{folder} is not a SpeechBrain CTC recogniser (EncoderASR) that starts with "
+            "wav2vec 2.0, HuBERT or WavLM, so it cannot be encrypted or studied here."
+        )
     leaves = [leaf for part in rest for leaf in part.modules() if not list(leaf.children())]
     layers = [leaf for leaf in leaves if type(leaf).__name__ not in _NO_EFFECT]
-    tokenizer, hparams = recogniser.tokenizer, recogniser.hparams
     if hasattr(tokenizer, "ind2lab"):
         pieces = [str(tokenizer.ind2lab[i]) for i in range(len(tokenizer.ind2lab))]
     else:
@@ -144,6 +139,6 @@ def _from_speechbrain(folder: Path) -> Network:
             tokenizer.id_to_piece(i).replace("▁", " ") for i in range(tokenizer.get_piece_size())
         ]
     vocabulary = ["" if piece.startswith("<") and len(piece) > 1 else piece for piece in pieces]
-    head = _head(layers, vocabulary, getattr(hparams, "blank_index", 0), wrapper.output_norm)
+    head = _head(layers, vocabulary, parts.get("blank_index", 0), wrapper.output_norm)
     others = {"head.layers": nn.Sequential(*layers)}
     return _convert(wrapper.model, others, normalise=wrapper.normalize_wav, head=head)  # type: ignore[arg-type]
