@@ -10,7 +10,6 @@ from leakbench.hardware import Hardware, cpu_has_bfloat16
 from leakbench.speech.models.attention import SelfAttention
 from leakbench.speech.models.network import Network
 from leakbench.speech.models.packed import PackedConvolution, PackedLinear
-from leakbench.speech.models.quantised import QuantisedProduct
 from leakbench.speech.models.store import redescribed
 
 _PLAIN_ATTENTION = ("Wav2Vec2Attention", "HubertAttention", "Data2VecAudioAttention")
@@ -40,6 +39,8 @@ def _packed(module: nn.Module) -> nn.Module:
 
 
 def _quantised(kind: type[nn.Linear | nn.Conv1d]) -> Callable[[nn.Module], nn.Module]:
+    from leakbench.speech.models.quantised import QuantisedProduct  # numba is slow to import
+
     def faster(module: nn.Module) -> nn.Module:
         suits = isinstance(module, kind) and module.weight.shape[1] % 4 == 0
         return QuantisedProduct(module) if suits else module  # type: ignore[arg-type]

@@ -5,14 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from leakbench.speech.models.compiled import softmax_in_place
-
 _SCORES = 1_000_000  # computed at a time on a CPU, so that they stay in the cache
 
 
 def _softmax(scores: Tensor) -> Tensor:
-    is_compiled = scores.is_cpu and scores.dtype == torch.bfloat16
-    return softmax_in_place(scores) if is_compiled else scores.softmax(-1)
+    if not (scores.is_cpu and scores.dtype == torch.bfloat16):
+        return scores.softmax(-1)
+    from leakbench.speech.models.compiled import softmax_in_place  # numba is slow to import
+
+    return softmax_in_place(scores)
 
 
 class SelfAttention(nn.Module):

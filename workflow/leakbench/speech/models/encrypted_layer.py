@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from leakbench.errors import InputError
+from leakbench.hardware import strict_cuda
 from leakbench.speech.keys import Key
 
 
@@ -46,7 +47,8 @@ class EncryptedConv1d(nn.Module):
     def forward(self, signal: Tensor) -> Tensor:
         """(B, 1, L·M) to (B, C, L)."""
         blocks = signal[..., 0, :].unflatten(-1, (-1, self.kernels.shape[1]))
-        features = apply_kernels(blocks, self.kernels.float())
+        with strict_cuda:
+            features = apply_kernels(blocks, self.kernels.float())
         return (features if self.bias is None else features + self.bias).mT
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from leakbench.errors import InputError
 from leakbench.files import atomic
+from leakbench.hardware import strict_cuda
 from leakbench.speech.cipher import encrypt, normalised
 from leakbench.speech.keys import Key
 from leakbench.speech.models.encrypted_layer import EncryptedConv1d, check_suitable, encrypt_layer
@@ -74,6 +75,7 @@ def _encrypt_network(network: Network, key: Key) -> Network:
     )
 
 
+@strict_cuda
 @torch.no_grad()
 def _call(model: nn.Module, signal: np.ndarray) -> Tensor:
     weight = next(model.parameters(), torch.empty(0))
@@ -156,9 +158,8 @@ def load_encrypted(architecture: Model, path: str | Path) -> Model:
         raise InputError(f"{path} has module format {version}. Upgrade leakbench.")
     model = copy.deepcopy(architecture).eval()
     try:
-        _install(
-            model, name, EncryptedConv1d(weights[f"{name}.kernels"], weights.get(f"{name}.bias"))
-        )
+        layer = EncryptedConv1d(weights[f"{name}.kernels"], weights.get(f"{name}.bias"))
+        _install(model, name, layer.to(model.get_parameter(f"{name}.weight").device))
         model.load_state_dict(weights)
     except (RuntimeError, AttributeError):
         raise InputError(f"{path} was saved from another architecture. Build that one.") from None

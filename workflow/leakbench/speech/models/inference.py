@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate, normalize
 
 from leakbench.errors import InputError
-from leakbench.hardware import choose_hardware
+from leakbench.hardware import choose_hardware, strict_cuda
 from leakbench.speech.cipher import normalised
 from leakbench.speech.models.accelerate import accelerated, bears_int8
 from leakbench.speech.models.network import Network
@@ -61,6 +61,7 @@ class Runner:
             last = len(blocks) if is_last else (stop + _CONTEXT) * per_frame + span
             yield first * per_frame, last, slice(start - first, None if is_last else stop - first)
 
+    @strict_cuda
     @torch.inference_mode()
     def states(
         self, blocks: Tensor, depth: int, kernels: Tensor | None = None, first: int = 0
@@ -78,6 +79,7 @@ class Runner:
         energy = blocks.square().sum(1).unfold(0, span, per_frame).sum(1)
         return interpolate(energy[None, None], len(states[-1]))[0, 0].to(self.hardware.device)
 
+    @strict_cuda
     @torch.inference_mode()
     def hear_window(
         self,

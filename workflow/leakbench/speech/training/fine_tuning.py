@@ -11,6 +11,7 @@ from torch.nn.functional import ctc_loss, interpolate, l1_loss
 
 from leakbench.audio import SAMPLE_RATE
 from leakbench.corpora.corpus import Utterance
+from leakbench.hardware import strict_cuda
 from leakbench.metrics.wer import normalise, word_errors
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
@@ -70,16 +71,13 @@ class _Losses:
         assert head is not None
         logits, target = head(states[-1]), head.spell(normalise(utterance.text or ""))
         lengths = torch.tensor(len(logits)), torch.tensor(len(target))
-        loss = ctc_loss(
-            logits.log_softmax(-1),
-            target.to(logits.device),
-            *lengths,
-            head.blank,
-            zero_infinity=True,
-        )
+        # On CUDA, CTC's gradient differs from run to run.
+        scores = logits.log_softmax(-1).cpu()
+        loss = ctc_loss(scores, target, *lengths, head.blank, zero_infinity=True)
         return loss, head.decode(logits)
 
 
+@strict_cuda
 def fine_tune(
     student: Network,
     teacher: Runner,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from leakbench.audio import SAMPLE_RATE
+from leakbench.hardware import strict_cuda
 from leakbench.speech.models.backends import is_speech
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
@@ -72,6 +74,7 @@ def pair_loss(embeddings: Tensor, speakers: list[str | None]) -> float:
     return 1 - float(np.searchsorted(np.sort(scores[~same]), scores[same]).mean() / (~same).sum())
 
 
+@strict_cuda
 def train_xvector(
     network: Network,
     frames: Frames,
@@ -106,15 +109,17 @@ def train_xvector(
     }
     samples = round(recipe.seconds * SAMPLE_RATE)
 
-    def live(heard: np.ndarray) -> Tensor:
-        blocks = frame(network, heard).to(hardware.device)
+    def live(clips: list[np.ndarray]) -> list[Tensor]:
+        blocks = [frame(network, heard).to(hardware.device) for heard in clips]
+        # Each entry casts the weights anew, and the copies are kept for the backward pass.
         with hardware.autocast():
-            return network.states(blocks, backend.depth, hardware.dtype)[backend.depth]
+            return [network.states(b, backend.depth, hardware.dtype)[backend.depth] for b in blocks]
 
-    def clip(index: int, position: int, rng: np.random.Generator) -> Tensor:
+    def clip(index: int, position: int, rng: np.random.Generator) -> Any:
+        """Samples if the front end is trained, otherwise its frames."""
         if front:
             heard = training.pair(index, position)[2]
-            return live(heard[_crop(len(heard), samples, rng)])
+            return heard[_crop(len(heard), samples, rng)]
         whole = frames(index, position)
         return whole[_crop(len(whole), samples // network.hop, rng)]
 
@@ -122,9 +127,8 @@ def train_xvector(
         rng = np.random.default_rng([training.seed, 2, step])
         positions = range(step * recipe.batch, (step + 1) * recipe.batch)
         indices = [training.index(position) for position in positions]
-        batch = torch.stack(
-            [clip(i, position, rng) for i, position in zip(indices, positions, strict=True)]
-        )
+        clips = [clip(i, position, rng) for i, position in zip(indices, positions, strict=True)]
+        batch = torch.stack(live(clips) if front else clips)
         kept = torch.from_numpy(rng.random((len(batch), 1, batch.shape[2])) > _DROPOUT).to(batch)
         backend.train()
         with hardware.autocast():
@@ -142,7 +146,8 @@ def train_xvector(
         backend.eval()
         count = range(len(validation.utterances))
         states = (
-            live(validation.pair(i)[2][:_MOST_SAMPLES]) if front else held_out(i) for i in count
+            live([validation.pair(i)[2][:_MOST_SAMPLES]])[0] if front else held_out(i)
+            for i in count
         )
         embeddings = torch.stack([backend.embed(state) for state in states])
         return {
