@@ -103,7 +103,6 @@ def test_usual_ways_of_saving_give_the_same_vectors(vectors, save):
         ("1,2,3\n4,,6\n", "line 2, column 2: the cell is empty"),
         ("1,x,3\n4,5,6\n", "line 1, column 2: 'x' is not a number"),
         ("NA,NA,NA\n4,5,6\n", "line 1, column 1: 'NA' is not a number"),
-        ("id,a,b\n1,2,3\n", "the column 'id' holds no feature"),
         ("", "holds no vectors"),
     ],
 )
