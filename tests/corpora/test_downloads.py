@@ -25,6 +25,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.starts.append(start)
+        if self.server.busy:
+            self.send_response(429)
+            self.send_header("Retry-After", self.server.busy.pop(0))
+            return self.end_headers()
         start *= self.server.resumes
         content = self.server.files.get(self.path[1:])
         if content is None or start >= len(content):
@@ -43,7 +47,7 @@ def mirror(tmp_path, monkeypatch):
     """Every test here downloads from this loopback server, and from nowhere else."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.starts = {"file": CONTENT}, []
-        server.cut_after, server.resumes = None, True
+        server.cut_after, server.resumes, server.busy = None, True, []
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         monkeypatch.setenv("LEAKBENCH_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -87,12 +91,35 @@ def test_a_file_is_downloaded_once(mirror):
     assert mirror.starts == [0]
 
 
-def test_a_cut_download_resumes_within_a_run_and_across_runs(mirror):
-    mirror.cut_after = 10_000
+def test_a_cut_download_goes_on_while_it_makes_progress(mirror):
+    mirror.cut_after = 5000
+    assert get() == CONTENT
+    assert mirror.starts == list(range(0, 50_000, 5000))
+
+
+def test_a_download_that_gets_no_further_stops_and_resumes_in_the_next_run(mirror):
+    mirror.cut_after, mirror.resumes = 10_000, False
     with pytest.raises(InputError, match="Run again to resume"):
         get()
+    mirror.cut_after, mirror.resumes = None, True
     assert get() == CONTENT
-    assert mirror.starts == [0, 10_000, 20_000, 30_000, 40_000]
+    assert mirror.starts == [0] + [10_000] * 6
+
+
+def test_a_busy_server_is_asked_again_when_it_says(mirror, monkeypatch):
+    waits = []
+    monkeypatch.setattr(fetch, "sleep", waits.append)
+    monkeypatch.setattr(fetch, "time", lambda: 0)
+    mirror.busy = ["7", "Thu, 01 Jan 1970 00:01:00 GMT", "soon"]
+    assert get() == CONTENT
+    assert waits == [7, 60, 0]
+
+
+@pytest.mark.parametrize(("busy", "cause"), [(["0"] * 9, "429"), (["86400"], "1,440 minutes")])
+def test_a_server_that_stays_busy_is_not_waited_for(mirror, busy, cause):
+    mirror.busy = list(busy)
+    with pytest.raises(InputError, match=cause):
+        get()
 
 
 @pytest.mark.parametrize("resumes", [True, False])

@@ -54,19 +54,19 @@ def test_a_flat_folder_has_no_speakers(make):
 
 def test_a_folders_faults_are_listed_together(make):
     make({"c/s/a.wav": 400, "c/s/a.flac": 400, "c/loose.wav": 400, "c/s/a.txt": "HI"})
-    make({"c/test/0.wav": 0, "c/t/9.wav": 9, "c/t/399.wav": 399, "c/t/bad.wav": "not audio"})
+    make({"c/u/0.wav": 0, "c/t/9.wav": 9, "c/t/399.wav": 399, "c/t/bad.wav": "not audio"})
     assert_faults(
         "c",
-        *("share the id s/a", "loose.wav: no speaker", "no transcript", "part of a corpus"),
+        *("share the id s/a", "loose.wav: no speaker", "no transcript"),
         *("0.wav is empty", "with 9 samples", "with 399 samples", "bad.wav is truncated"),
     )
-    with pytest.raises(InputError, match="c has 4 faults"):
+    with pytest.raises(InputError, match="c has 3 faults"):
         read_corpus("c")
 
 
 def test_a_missing_corpus_and_an_unknown_format_are_named(make):
     assert_faults("nowhere", "nowhere does not exist")
-    assert "no corpus format 'timit'" in corpus_faults(".", "timit")[0]
+    assert "no corpus format 'timid'" in corpus_faults(".", "timid")[0]
 
 
 @pytest.mark.parametrize(

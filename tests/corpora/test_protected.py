@@ -95,6 +95,12 @@ def test_files_that_do_not_match_one_to_one_are_refused(make, protected):
         copies("out", "c")
 
 
+def test_a_file_in_another_speakers_folder_is_not_a_copy(make):
+    make(["c/a/1.wav", "c/b/2.wav", "out/a/1.wav", "out/a/2.wav"])
+    with pytest.raises(InputError, match="belongs to b/2 alone"):
+        copies("out", "c")
+
+
 def test_a_list_cannot_give_two_originals_one_file(make):
     make({"c/a.wav": 800, "c/b.wav": 800, "out/x.wav": 800, "out/wav.scp": "a x.wav\nb x.wav"})
     with pytest.raises(InputError, match="would stand for 2 originals"):

@@ -1,59 +1,68 @@
 """Reading and writing one audio file."""
 
-import io
-import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 
+from leakbench import audio_ffmpeg, audio_libsndfile
+from leakbench.audio_recording import Recording, empty, truncated
 from leakbench.errors import InputError
 from leakbench.files import atomic
 
 SAMPLE_RATE = 16000
 MIN_SAMPLES = 400  # the receptive field of wav2vec 2.0's first frame
 MAX_SAMPLES = 10**9  # over all channels: about what one float32 WAV can hold
+MAX_HOURS = 6  # of one utterance; a recording that is cut into segments may be longer
+MAX_CHANNELS = 64
+MIN_RATE, MAX_RATE = 4000, 768_000
 CIPHERTEXT_MARK = "leakbench-ciphertext"
 
 _OVERSHOOT_SECONDS = 0.5  # how far Kaldi lets a segment run past its recording
-_UNKNOWN_SIZE = 0x7F000000  # a program that streams a WAV declares a size near 2 or 4 GB
 _CANCELLED = 0.01  # power of the mix, relative to the loudest channel
 
 
 def read_audio(
     path: str | Path, start: float | None = None, end: float | None = None, rate: int = SAMPLE_RATE
 ) -> np.ndarray:
-    """Return plain audio as mono float32 (T,) at `rate`, from `start` to `end` in seconds."""
+    """Return plain audio as mono float32 (T,) at `rate`, from `start` to `end` in seconds.
+
+    The channels are averaged, or the loudest is taken where they cancel each other.
+    """
     with _open(path) as file:
-        _refuse_ciphertext(path, file)
-        samples = _mix_down(_read(path, file, *_span(path, file, start, end)))
-    if len(samples) * rate > MAX_SAMPLES * file.samplerate:
-        raise _too_long(path)
-    if file.samplerate != rate:
-        samples = soxr.resample(samples, file.samplerate, rate)
+        span = _plain_span(path, file, start, end)
+        average = np.full(file.channels, 1 / file.channels, dtype=np.float32)
+        samples, power, powers = _mix(path, file, span, average, rate)
+    if power < _CANCELLED * powers.max():
+        with _open(path) as file:
+            loudest = np.eye(file.channels, dtype=np.float32)[powers.argmax()]
+            samples, *_ = _mix(path, file, span, loudest, rate)
     if not len(samples):
-        raise _empty(path)
+        raise empty(path)
     return samples
 
 
 def read_frames(path: str | Path) -> tuple[np.ndarray, int, str]:
     """Return a file untouched: float32 (T, channels), its rate, and its comment or ""."""
     with _open(path) as file:
-        return _read(path, file, 0, file.frames), file.samplerate, file.comment
+        if file.frames * file.channels > MAX_SAMPLES:
+            raise _too_long(path)
+        return np.concatenate(list(_read(path, file, 0, file.frames))), file.rate, file.comment
 
 
 def duration(path: str | Path, start: float | None = None, end: float | None = None) -> float:
-    """Return the seconds that `read_audio` would give, checking the file without decoding it."""
+    """Return the seconds that `read_audio` would give, checking what shows without decoding."""
     with _open(path) as file:
-        _refuse_ciphertext(path, file)
-        first, last = _span(path, file, start, end)
-        if file.format == "FLAC":  # only its last frame shows whether a FLAC is whole
-            _read(path, file, file.frames - 1, file.frames)
-        return (last - first) / file.samplerate
+        first, last = _plain_span(path, file, start, end)
+        return (last - first) / file.rate
+
+
+def sample_rate(path: str | Path) -> int:
+    with _open(path) as file:
+        return file.rate
 
 
 def write_audio(
@@ -80,134 +89,99 @@ def _chunk(name: bytes, content: bytes) -> bytes:
 
 
 @contextmanager
-def _open(path: str | Path) -> Iterator[soundfile.SoundFile]:
+def _open(path: str | Path) -> Iterator[Recording]:
     path = Path(path)
     if not path.is_file():
         cause = "is a folder, not an audio file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {cause}. Check the path.")
     if not path.stat().st_size:
-        raise _empty(path)
-    try:
-        with soundfile.SoundFile(_source(path)) as file:
-            if _is_truncated(path, file):
-                raise _truncated(path)
-            if not file.frames:
-                raise _empty(path)
-            if _hides_its_length(path, file):
-                raise InputError(
-                    f"{path} does not state its length, so it cannot be read whole. "
-                    "Convert it to WAV, for example with ffmpeg."
-                )
+        raise empty(path)
+    with (
+        nullcontext(audio_ffmpeg.open_recording(path))
+        if path.suffix.lower() in audio_ffmpeg.SUFFIXES
+        else audio_libsndfile.open_recording(path)
+    ) as file:
+        if not file.frames:
+            raise empty(path)
+        try:
             yield file
-    except (soundfile.LibsndfileError, TypeError):  # TypeError: headerless .raw
-        raise InputError(
-            f"{path} is truncated, damaged, or not WAV, FLAC, MP3 or Ogg audio. "
-            "Copy it again, or convert it to WAV, for example with ffmpeg."
-        ) from None
+        except MemoryError:
+            raise InputError(
+                f"{path} states a length of {file.frames / file.rate:,.0f} s, which does not fit "
+                "in memory. Split the recording."
+            ) from None
 
 
-def _source(path: Path) -> bytes | io.BytesIO:
-    """Some programs that stream a WAV leave its sizes at 0, which libsndfile takes literally."""
-    with path.open("rb") as raw:
-        head = raw.read(512)
-        unsized = re.match(rb"RIFF(.{4})WAVE.*?data\0{4}", head, re.DOTALL)
-        if unsized and not unsized.end() < int.from_bytes(unsized[1], "little") < _UNKNOWN_SIZE:
-            size = unsized.end() - 4
-            return io.BytesIO(head[:size] + b"\xff" * 4 + head[size + 4 :] + raw.read())
-    return bytes(path)
-
-
-def _is_truncated(path: Path, file: soundfile.SoundFile) -> bool:
-    """libsndfile reads what is left of a cut file, and mentions the loss only in its log."""
-    if file.format == "MP3":
-        return (_declared_mp3_size(path) or 0) > path.stat().st_size
-    log = file.extra_info
-    if file.format == "OGG":  # a missing end mark proves nothing, nor does an ID3 tag at the end
-        return "Junk after the last page" in log and path.read_bytes()[-128:-125] != b"TAG"
-    sizes = re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", log)
-    if sizes:
-        return int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_SIZE
-    return "does not match value from 'ds64'" in log
-
-
-def _declared_mp3_size(path: Path) -> int | None:
-    """Return the size in the Xing header, which follows any ID3 tag."""
-    with path.open("rb") as raw:
-        tag = raw.read(10)
-        tag_size = sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
-        raw.seek(10 + tag_size if tag.startswith(b"ID3") else 0)
-        xing = re.search(rb"(?s)(?:Xing|Info)\0{3}[\x03\x07\x0b\x0f].{4}(.{4})", raw.read(256))
-    return int.from_bytes(xing[1], "big") if xing else None
-
-
-def _hides_its_length(path: Path, file: soundfile.SoundFile) -> bool:
-    if file.format != "MP3" or _declared_mp3_size(path):
-        return file.frames == 2**63 - 1
-    # The decoder stops at a length guessed from the first frame's bit rate.
-    content = path.read_bytes()
-    stream = io.BytesIO(content)
-    soundfile.read(stream, dtype="int16")
-    return len(content) - stream.tell() > 4096
-
-
-def _span(
-    path: str | Path, file: soundfile.SoundFile, start: float | None, end: float | None
+def _plain_span(
+    path: str | Path, file: Recording, start: float | None, end: float | None
 ) -> tuple[int, int]:
-    seconds = file.frames / file.samplerate
+    """Return the first and last frame of plain audio that is within the limits."""
+    if file.comment.startswith(CIPHERTEXT_MARK):
+        raise InputError(
+            f"{path} is a ciphertext, not plain audio. Decrypt it first, or use a model that was "
+            "encrypted with its key."
+        )
+    if not MIN_RATE <= file.rate <= MAX_RATE:
+        raise InputError(
+            f"{path} states a sample rate of {file.rate:,} Hz, outside the limits of "
+            f"{MIN_RATE:,} to {MAX_RATE:,} Hz. Export it again from its source."
+        )
+    if file.channels > MAX_CHANNELS:
+        raise InputError(
+            f"{path} has {file.channels:,} channels, over the limit of {MAX_CHANNELS}. Export "
+            "those that hold the speech."
+        )
+    seconds = file.frames / file.rate
     start, end = start or 0, seconds if end is None else end
     if not (0 <= start < min(end, seconds) and end <= seconds + _OVERSHOOT_SECONDS):
         raise InputError(
             f"{path} lasts {seconds:.2f} s and has no segment from {start:g} to {end:g} s. "
             "Give the start and the end in seconds."
         )
-    return round(start * file.samplerate), min(round(end * file.samplerate), file.frames)
-
-
-def _read(path: str | Path, file: soundfile.SoundFile, first: int, last: int) -> np.ndarray:
+    if end - start > MAX_HOURS * 3600:
+        raise InputError(
+            f"{path} gives an utterance of {(end - start) / 3600:,.1f} hours, over the limit of "
+            f"{MAX_HOURS}. Split the recording, or list segments of it."
+        )
+    first, last = round(start * file.rate), min(round(end * file.rate), file.frames)
     if (last - first) * file.channels > MAX_SAMPLES:
         raise _too_long(path)
-    # Decoding begins before the segment: an MP3 frame borrows bits from earlier frames, and
-    # libsndfile misses its mark when it seeks into an Ogg's last page.
-    lead = min(first, {"MP3": file.samplerate, "OGG": 2**18}.get(file.format, 0))
-    if first > lead:
-        file.seek(first - lead)
-    frames = file.read(last - first + lead, dtype="float32", always_2d=True)[lead:]
-    slack = {"MP3": np.inf, "OGG": file.samplerate / 4}.get(file.format, 0)  # estimated lengths
-    if not len(frames) or len(frames) + slack < last - first:
-        raise _truncated(path)
-    if not np.isfinite([frames.min(), frames.max()]).all():
-        raise InputError(f"{path} holds NaN or infinite samples. Export it again from its source.")
-    return frames
+    return first, last
 
 
-def _mix_down(frames: np.ndarray) -> np.ndarray:
-    """Average the channels, or take the loudest where they cancel each other."""
-    channels = frames.shape[1]
-    if channels == 1:
-        return frames[:, 0]
-    mix = frames @ np.full(channels, 1 / channels, dtype=np.float32)
-    powers = np.einsum("tc,tc->c", frames, frames)
-    return frames[:, powers.argmax()].copy() if mix @ mix < _CANCELLED * powers.max() else mix
+def _read(path: str | Path, file: Recording, first: int, last: int) -> Iterator[np.ndarray]:
+    count = 0
+    for block in filter(len, file.blocks(first, last)):
+        if not np.isfinite([block.min(), block.max()]).all():
+            raise InputError(
+                f"{path} holds NaN or infinite samples. Export it again from its source."
+            )
+        count += len(block)
+        yield block
+    if not count or count + file.slack < last - first:
+        raise truncated(path)
 
 
-def _refuse_ciphertext(path: str | Path, file: soundfile.SoundFile) -> None:
-    if file.comment.startswith(CIPHERTEXT_MARK):
-        raise InputError(
-            f"{path} is a ciphertext, not plain audio. Decrypt it first, or use a model that was "
-            "encrypted with its key."
-        )
-
-
-def _empty(path: str | Path) -> InputError:
-    return InputError(f"{path} is empty: it holds no audio. Remove it, or export it again.")
-
-
-def _truncated(path: str | Path) -> InputError:
-    return InputError(f"{path} is truncated: it ends before its audio does. Copy it again.")
+def _mix(
+    path: str | Path, file: Recording, span: tuple[int, int], weights: np.ndarray, rate: int
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Return the weighted sum of the channels at `rate`, its energy, and each channel's."""
+    resampler = soxr.ResampleStream(file.rate, rate, 1) if file.rate != rate else None
+    pieces, power, powers = [], 0.0, np.zeros(file.channels)
+    for block in _read(path, file, *span):
+        mix = block[:, 0]
+        if file.channels > 1:
+            mix = block @ weights
+            power += float(mix @ mix)
+            powers += np.einsum("tc,tc->c", block, block)
+        pieces.append(resampler.resample_chunk(mix) if resampler else mix)
+    if resampler:
+        pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+    return np.concatenate(pieces), power, powers
 
 
 def _too_long(path: str | Path) -> InputError:
     return InputError(
-        f"{path} is over the limit of {MAX_SAMPLES:,} samples (17 hours of 16 kHz mono). "
+        f"{path} is over the limit of {MAX_SAMPLES:,} samples, counting every channel. "
         "Split the recording."
     )

@@ -5,15 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from leakbench import audio_ffmpeg, audio_libsndfile
 from leakbench.errors import InputError
 from leakbench.faults import collecting, refuse, some
 from leakbench.files import all_or_none, check_outputs
 
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".sph"}
-    # libsndfile cannot read these. They count as audio so that they are refused, not overlooked.
-    | {".m4a", ".aac", ".wma", ".amr", ".webm"}
-)
+AUDIO_SUFFIXES = audio_libsndfile.SUFFIXES | audio_ffmpeg.SUFFIXES
 
 
 def visible_files(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
@@ -43,7 +40,9 @@ def audio_files(path: str | Path) -> list[Path]:
         raise InputError(f"{path} does not exist. Check the path.")
     files = list(filter(is_audio, visible_files(path))) if path.is_dir() else [path]
     if not files:
-        raise InputError(f"{path} holds no WAV, FLAC, MP3 or Ogg file. Check the path.")
+        raise InputError(
+            f"{path} holds no WAV, FLAC, MP3, M4A or other audio file. Check the path."
+        )
     return files
 
 

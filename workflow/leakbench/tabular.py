@@ -1,7 +1,10 @@
 """Text files and tables, as editors and spreadsheets save them."""
 
 import csv
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -9,8 +12,12 @@ from pathlib import Path
 from typing import TextIO, TypeAlias
 
 from leakbench.errors import InputError
+from leakbench.file_kinds import file_kind
+from leakbench.workbooks import is_workbook, read_sheet
 
 Row: TypeAlias = tuple[int, list[str]]  # line number, cells
+
+MAX_ROWS, MAX_BYTES = 5_000_000, 2 * 10**9  # of a file that is held whole
 
 # Headings, as `heading` reduces them, that several kinds of file share.
 LABEL_NAMES = ["label", "labels", "target", "istarget", "key", "class", "type", "targettype"]
@@ -29,31 +36,69 @@ _SAMPLE_LINES = 200
 
 @contextmanager
 def open_text(path: str | Path) -> Iterator[TextIO]:
+    """Open UTF-8 text, which is gzipped if its name ends in .gz."""
+    with _open_bytes(path) as raw, io.TextIOWrapper(raw, encoding="utf-8-sig") as file:
+        if b"\0" in raw.peek(1024)[:1024]:
+            raise _not_text(path)
+        try:
+            yield file
+        except UnicodeDecodeError:
+            raise _not_text(path) from None
+
+
+@contextmanager
+def _open_bytes(path: str | Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
     if not Path(path).exists() or Path(path).is_dir():
         cause = "is a folder, not a file" if Path(path).is_dir() else "does not exist"
         raise InputError(f"{path} {cause}. Check the path.")
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
+        with gzip.open(path) if Path(path).suffix == ".gz" else Path(path).open("rb") as raw:
+            yield raw
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is truncated, damaged or not gzipped. Copy it again.") from None
+
+
+def _not_text(path: str | Path) -> InputError:
+    kind = file_kind(path) if Path(path).is_file() else None
+    if kind and not kind.endswith("text"):
+        return InputError(f"{path} is {kind}, not text. Save what it lists as CSV or plain text.")
+    return InputError(
+        f"{path} is {f'{kind}, ' if kind else ''}not UTF-8 text. Save it with the encoding UTF-8 "
+        '(in Excel: "CSV UTF-8").'
+    )
+
+
+def check_size(path: str | Path, max_rows: int | None = None) -> None:
+    """Refuse a text that is too large to hold, without holding it."""
+    max_rows, rows, size = max_rows or MAX_ROWS, 0, 0
+    if not Path(path).is_file() or is_workbook(path):
+        return
+    with _open_bytes(path) as raw:
+        while rows <= max_rows and size <= MAX_BYTES and (block := raw.read(2**20)):
+            rows += max(block.count(b"\n"), block.count(b"\r"))
+            size = max(size + len(block), Path(path).stat().st_size)
+    if rows > max_rows or size > MAX_BYTES:
         raise InputError(
-            f'{path} is not UTF-8 text. Save it with the encoding UTF-8 (in Excel: "CSV UTF-8").'
-        ) from None
+            f"{path} is over the limit of {max_rows:,} rows or {MAX_BYTES / 1e9:g} GB. Use a part."
+        )
 
 
 def read_text(path: str | Path) -> str:
+    check_size(path)
     with open_text(path) as file:
         return file.read()
 
 
 def read_lines(path: str | Path) -> list[tuple[int, str]]:
     """Return the lines that are not blank, with their numbers."""
+    check_size(path)
     with open_text(path) as file:
         return [(number, line.strip("\n")) for number, line in enumerate(file, 1) if line.strip()]
 
 
 def read_rows(path: str | Path) -> list[Row]:
-    """Return (line number, stripped cells) of a CSV or TSV, without empty rows and margins."""
+    """Return (line number, stripped cells) of a table, without empty rows and margins."""
+    check_size(path)
     rows = list(iter_rows(path))
     filled = {place for _, cells in rows for place, cell in enumerate(cells) if cell}
     columns = slice(min(filled, default=0), max(filled, default=0) + 1)
@@ -62,6 +107,9 @@ def read_rows(path: str | Path) -> list[Row]:
 
 def iter_rows(path: str | Path, spaces: bool = False) -> Iterator[Row]:
     """Yield the rows that are not empty. With `spaces`, blanks may separate the cells instead."""
+    if is_workbook(path):
+        yield from read_sheet(path)
+        return
     delimiter = find_delimiter(path, spaces)
     with open_text(path) as file:
         for line, cells in _split(path, file, delimiter):
@@ -79,6 +127,8 @@ def iter_list(path: str | Path) -> Iterator[Row]:
 
 def find_delimiter(path: str | Path, spaces: bool = False) -> str | None:
     """Return the delimiter that splits most of the first lines, or None for a single column."""
+    if is_workbook(path):
+        return ","  # its cells are apart, as in the CSV that it would be saved as
     with open_text(path) as file:
         sample = list(islice(filter(str.strip, file), _SAMPLE_LINES))
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in sample]

@@ -2,32 +2,36 @@
 
 import hashlib
 import os
-import time
+from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
+from time import sleep, time
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from filelock import FileLock
 from tqdm import tqdm
 
+from leakbench.corpora.labels import expand_home, log
 from leakbench.errors import InputError
 
 DOWNLOADS = Path("data/downloads")
-_ATTEMPTS = 4
-_PAUSE_SECONDS = 2.0
+_ATTEMPTS = 5  # in a row, without progress
+_PAUSE_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 900
+_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 def local_copy(relative: str) -> Path | None:
     """Return this file or folder under LEAKBENCH_DATA, if it is there."""
     if not (root := os.environ.get("LEAKBENCH_DATA")):
         return None
-    if not Path(root).expanduser().is_dir():
+    if not expand_home(root).is_dir():
         raise InputError(
             f"LEAKBENCH_DATA names {root}, which is not a folder. Correct or unset it."
         )
-    path = Path(root, relative).expanduser()
+    path = expand_home(root) / relative
     return path if path.exists() else None
 
 
@@ -59,26 +63,49 @@ def fetch(base: str, name: str, checksum: str) -> Path:
 
 
 def _complete(url: str, partial: Path) -> None:
-    for attempt in range(_ATTEMPTS):
-        time.sleep(attempt * _PAUSE_SECONDS)
+    """Go on for as long as attempts get further than any before."""
+    failures, furthest = 0, _size(partial)
+    while True:
+        asked = 0.0
         try:
             return _append(url, partial)
         except HTTPError as error:
             if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return None  # nothing was missing
-            cause = str(error)
-            if error.code < HTTPStatus.INTERNAL_SERVER_ERROR:
+            cause, asked = str(error), _retry_after(error.headers.get("Retry-After", ""))
+            if asked > _LONGEST_WAIT_SECONDS:
+                cause += f"; the server asks to wait {asked / 60:,.0f} minutes"
+                break
+            if error.code < HTTPStatus.INTERNAL_SERVER_ERROR and error.code not in _PASSING:
                 break
         except (OSError, HTTPException, ValueError) as error:
             cause = str(error)
+        failures = 0 if _size(partial) > furthest else failures + 1
+        furthest = max(furthest, _size(partial))
+        if failures == _ATTEMPTS:
+            break
+        if asked:
+            log.warning("%s: waiting %.0f s, as the server asks.", url, asked)
+        sleep(max(asked, _PAUSE_SECONDS * 2**failures))
     raise InputError(
         f"Cannot download {url} into {DOWNLOADS} ({cause}). Run again to resume, set "
         "LEAKBENCH_MIRROR to another address, or set LEAKBENCH_DATA to a folder with the data."
     )
 
 
+def _retry_after(header: str) -> float:
+    """Return the seconds to wait, which the header gives as a number or as a date."""
+    if date := parsedate_tz(header):
+        return max(0, mktime_tz(date) - time())
+    return float(header) if header.strip().isdecimal() else 0
+
+
+def _size(partial: Path) -> int:
+    return partial.stat().st_size if partial.exists() else 0
+
+
 def _append(url: str, partial: Path) -> None:
-    done = partial.stat().st_size if partial.exists() else 0
+    done = _size(partial)
     request = Request(url, headers={"Range": f"bytes={done}-"} if done else {})
     with urlopen(request, timeout=60) as response:
         if response.status != HTTPStatus.PARTIAL_CONTENT:

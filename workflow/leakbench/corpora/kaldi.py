@@ -1,10 +1,11 @@
 """A Kaldi data folder, or VoicePrivacy's set of enrolment and trial folders."""
 
+import re
 from pathlib import Path
 
 from leakbench.corpora import voiceprivacy
 from leakbench.corpora.corpus import Utterance
-from leakbench.corpora.labels import find_audio, parse_gender, read_keyed, warn_unused
+from leakbench.corpora.labels import decoded_file, find_audio, parse_gender, read_keyed, warn_unused
 from leakbench.errors import InputError
 from leakbench.faults import collecting, some
 from leakbench.tabular import to_number
@@ -91,9 +92,16 @@ def _recordings(folder: Path, faults: list[str]) -> dict[str, Path]:
     roots = [folder, *folder.absolute().parents[:3], Path()]
     recordings, commands = {}, []
     for name, (written, where) in read_keyed(folder / "wav.scp", faults).items():
-        if written.endswith("|"):
+        if written.endswith("|") and (file := decoded_file(written[:-1])):
+            recordings[name] = find_audio(file, roots, where, faults)
+        elif written.endswith("|"):
             commands.append(where)
             recordings[name] = folder / "wav.scp" / name  # no file; keeps the id known to trials
+        elif re.search(r"\.ark:\d+$", written):
+            raise InputError(
+                f"{where} points into a Kaldi archive, whose audio is not read. Write each "
+                "utterance to a WAV file, for example with wav-copy, and name those."
+            )
         else:
             recordings[name] = find_audio(written.strip("\"'"), roots, where, faults)
     if commands:

@@ -11,7 +11,7 @@ from leakbench.audio_folders import audio_files
 from leakbench.corpora import voiceprivacy
 from leakbench.corpora.corpus import Utterance
 from leakbench.corpora.kaldi import read_kaldi_folder
-from leakbench.corpora.labels import id_from_path
+from leakbench.corpora.labels import expand_home, id_from_path
 from leakbench.corpora.manifest import find_manifest, read_manifest
 from leakbench.errors import InputError
 from leakbench.faults import refuse, some
@@ -29,9 +29,9 @@ def read_protected(
     or segment of that id, or the same span of a whole protected recording. `original_path` is
     the corpus that the originals come from. `check_corpus` checks the audio itself.
     """
-    path = Path(path).expanduser()
+    path = expand_home(path)
     path = path.parent if path.name == "wav.scp" else path
-    if original_path and path.resolve() == Path(original_path).expanduser().resolve():
+    if original_path and path.resolve() == expand_home(original_path).resolve():
         raise InputError(f"{path} is the original, unprotected corpus. Name the scheme's output.")
     parts = _parts(path)
     faults: list[str] = []
@@ -75,12 +75,16 @@ def _match(path: Path, originals: Sequence[Utterance], found: list[Utterance]) -
         for tail in _tails(file):
             owners[tail].add(file)
 
+    speakers = {one.speaker for one in originals}
+
     def by_id(name: str | None) -> Utterance | None:
         return _only(listed.get(name, []) or named.get(name, [])) if name else None
 
     def by_file(original: Utterance) -> Utterance | None:
         tail = next((tail for tail in _tails(original.path) if tail in named), "")
         whole = _only(named[tail]) if len(owners.get(tail, ())) == 1 else None
+        if whole and "/" not in tail and original.speaker != whole.path.parent.name in speakers:
+            return None  # the same name, but in another speaker's folder
         return whole or (None if _is_whole(original) else by_id(original.session))
 
     pairs = [(by_id(one.id), by_file(one)) for one in originals]
@@ -145,7 +149,7 @@ def _refuse_unprotected(
             files |= {one.path for one in read_kaldi_folder(plain, [])}
     unprotected = {identity(file) for file in files if file.is_file()}
     data = os.environ.get("LEAKBENCH_DATA")
-    public = Path(data, "LibriSpeech").expanduser().resolve() if data else None
+    public = (expand_home(data) / "LibriSpeech").resolve() if data else None
 
     def is_original(file: Path) -> bool:
         return identity(file) in unprotected or public in file.resolve().parents

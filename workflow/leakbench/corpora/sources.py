@@ -9,12 +9,13 @@ from typing import TypeAlias
 
 from leakbench import plugins
 from leakbench.audio import MIN_SAMPLES, SAMPLE_RATE, duration
-from leakbench.audio_folders import is_audio, visible_files
 from leakbench.corpora import trees
 from leakbench.corpora.corpus import Corpus, Utterance
-from leakbench.corpora.kaldi import kaldi_folders, kaldi_lists, read_kaldi
-from leakbench.corpora.labels import find_audio
-from leakbench.corpora.manifest import find_manifest, read_manifest
+from leakbench.corpora.detection import COMMON_VOICE_LIST, detect_format
+from leakbench.corpora.kaldi import kaldi_lists, read_kaldi
+from leakbench.corpora.labels import expand_home, find_audio
+from leakbench.corpora.manifest import read_manifest
+from leakbench.corpora.named_trees import NAMED_TREES
 from leakbench.errors import InputError
 from leakbench.faults import collecting, refuse, some
 
@@ -24,6 +25,8 @@ Location: TypeAlias = str | Path
 READERS: dict[str, Callable[[Path, list[str]], list[Utterance]]] = {
     "librispeech": trees.read_librispeech,
     "voxceleb": trees.read_voxceleb,
+    **{format: tree.read for format, tree in NAMED_TREES.items()},
+    "common-voice": lambda root, faults: read_manifest(root / COMMON_VOICE_LIST, faults),
     "kaldi": read_kaldi,
     "manifest": read_manifest,
     "folder": trees.read_folder,
@@ -36,7 +39,7 @@ def read_corpus(
     trials: Location | None = None,
     enrolment: Location | None = None,
 ) -> Corpus:
-    """Return the utterances, sorted by id, and any trials. No audio file is opened.
+    """Return the utterances, sorted by id, and any trials. The audio is not checked.
 
     `format` is a key of READERS, or "file.py:function" for a function that takes the path and
     returns Utterances. Either every utterance has a speaker or none has; likewise a text.
@@ -73,40 +76,28 @@ def corpus_faults(
     return faults + check_corpus(Corpus(present))
 
 
-def detect_format(path: Path) -> str:
-    if kaldi_folders(path):
-        return "kaldi"
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the corpus's path.")
-    if path.is_file() or find_manifest(path):
-        return "manifest"
-    first = next(filter(is_audio, visible_files(path)), None)
-    if first and trees.is_librispeech(first):
-        return "librispeech"
-    return "voxceleb" if first and trees.is_voxceleb(first) else "folder"
-
-
 def _read(
     path: Path, format: str, trials: Location | None, enrolment: Location | None
 ) -> tuple[Corpus, list[str]]:
     faults: list[str] = []
     corpus = Corpus([])
     with collecting(faults):
-        path = path.expanduser()
+        path = expand_home(path)
         path = path.parent if path.name == "wav.scp" else path
         format = detect_format(path) if format == "auto" else format
         corpus = _read_format(path, format, faults)
         utterances = _consistent(path, corpus.utterances, faults)
         corpus = replace(corpus, utterances=utterances, format=corpus.format or format)
         trial_files, enrolment_files = (
-            [Path(given)] if given else kaldi_lists(path, name) if format == "kaldi" else []
+            [expand_home(given)] if given else kaldi_lists(path, name) if format == "kaldi" else []
             for given, name in ((trials, "trials"), (enrolment, "enrolls"))
         )
         if corpus.utterances and (trial_files or enrolment):
             from leakbench.corpora.trial_lists import read_trials  # pandas is slow to import
 
-            listed = read_trials(trial_files, enrolment_files, corpus.utterances, faults)
-            corpus = replace(corpus, trials=listed)
+            listed, spoofs = read_trials(trial_files, enrolment_files, corpus.utterances, faults)
+            left_out = {"spoof rows of the trial list": spoofs} if spoofs else {}
+            corpus = replace(corpus, trials=listed, skipped={**corpus.skipped, **left_out})
     return corpus, faults
 
 

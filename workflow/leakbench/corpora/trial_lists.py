@@ -10,12 +10,13 @@ import pandas as pd
 from leakbench.audio_folders import is_audio
 from leakbench.corpora.corpus import Trials, Utterance
 from leakbench.corpora.labels import id_from_path, log
-from leakbench.corpora.trials import trials_for
+from leakbench.corpora.trials import MAX_TRIALS, trials_for
 from leakbench.errors import InputError
 from leakbench.faults import collecting, some
 from leakbench.tabular import (
     LABEL_NAMES,
     UTTERANCE_NAMES,
+    check_size,
     find_columns,
     is_label,
     iter_list,
@@ -59,20 +60,27 @@ def read_trials(
     enrolment_files: Sequence[Path],
     utterances: Sequence[Utterance],
     faults: list[str],
-) -> Trials:
-    """Read rows of `1 a b` or `model utterance target`. With enrolment alone, generate trials."""
+) -> tuple[Trials, int]:
+    """Read rows of `1 a b` or `model utterance target`. With enrolment alone, generate trials.
+
+    Also return the number of ASVspoof's spoof rows, which are neither kind of trial.
+    """
     index = _Index(utterances)
     enrolment = _read_enrolment(enrolment_files, index, faults)
     if not trial_files:
-        return trials_for(enrolment, utterances)
-    listed = []
+        return trials_for(enrolment, utterances), 0
+    listed, spoofs = [], []
     for file in trial_files:
         for where, model, name, target in _trial_rows(file, faults):
+            if target is None:
+                spoofs.append(index.find(name))
+                continue
             with collecting(faults):
                 listed.append((where, model, index.require(name, where), target))
 
     spare = defaultdict(list)
-    for name in sorted(index.by_id.keys() - {probe.id for _, _, probe, _ in listed}):
+    tried = {probe.id for _, _, probe, _ in listed} | {spoof.id for spoof in spoofs if spoof}
+    for name in sorted(index.by_id.keys() - tried):
         spare[index.by_id[name].speaker].append(name)
     rows, contradicted = [], []
     unenrolled: dict[str, str] = {}
@@ -100,11 +108,13 @@ def read_trials(
     if not faults and {target for *_, target in rows} != {True, False}:
         faults.append(f"{some(trial_files)} needs both target and non-target trials. Add some.")
     table = pd.DataFrame(rows, columns=["model", "utterance", "target"])
-    return Trials({model: enrolment[model] for model in sorted(set(table["model"]))}, table)
+    models = {model: enrolment[model] for model in sorted(set(table["model"]))}
+    return Trials(models, table), len(spoofs)
 
 
 def _rows(file: Path, names: dict[str, list[str]]) -> tuple[list[tuple[str, list[str]]], bool]:
     """Return (where, cells), and whether a header put the cells in the order of `names`."""
+    check_size(file, MAX_TRIALS)
     rows = [
         (f"{file}, line {line}", [cell for cell in cells if cell])
         for line, cells in iter_list(file)
@@ -119,7 +129,8 @@ def _rows(file: Path, names: dict[str, list[str]]) -> tuple[list[tuple[str, list
     return rows, False
 
 
-def _trial_rows(file: Path, faults: list[str]) -> Iterator[tuple[str, str, str, bool]]:
+def _trial_rows(file: Path, faults: list[str]) -> Iterator[tuple[str, str, str, bool | None]]:
+    """Yield (where, model, utterance, whether it is a target, or None for a spoof)."""
     rows, ordered = _rows(file, {"model": _MODEL, "utterance": _UTTERANCE, "label": LABEL_NAMES})
     first, last = (sum(is_label(cells[end]) for _, cells in rows if cells) for end in (0, -1))
     if rows and not ordered and find_columns(rows[0][1], {"label": LABEL_NAMES}):
@@ -127,8 +138,10 @@ def _trial_rows(file: Path, faults: list[str]) -> Iterator[tuple[str, str, str, 
         rows = rows[not any(map(is_label, rows[0][1])) :]
     for where, cells in rows:
         cells = cells[1:] + cells[:1] if first > last and not ordered else cells
-        if len(cells) == 3 and (target := to_label(cells[2])) is not None:
-            yield where, cells[0], cells[1], target
+        # ASVspoof's lists put the attack, the codec and more around the label.
+        words = {cell.lower() for cell in cells[2:]} & {"target", "nontarget", "spoof"}
+        if len(words) == 1 or (len(cells) == 3 and is_label(cells[2])):
+            yield where, cells[0], cells[1], to_label(words.pop() if words else cells[2])
         else:
             faults.append(
                 f"{where} is not a trial. Write `1 utterance utterance` or `speaker utterance "
@@ -143,6 +156,8 @@ def _read_enrolment(
     models = defaultdict(set)
     for file in files:
         for where, cells in _rows(file, {"model": _MODEL, "utterance": _UTTERANCE})[0]:
+            if cells[1:] and len(pair := cells[0].split()) == 2 and pair[1] in index.by_id:
+                cells = pair + cells[1:]  # ASVspoof writes `model a,b,c`
             for name in cells[1:] or cells or [""]:
                 with collecting(faults):
                     utterance = index.require(name, where)
