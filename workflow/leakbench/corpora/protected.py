@@ -71,9 +71,9 @@ def _match(path: Path, originals: Sequence[Utterance], found: list[Utterance]) -
         listed[one.id].append(one)
         for tail in _tails(one.path) if _is_whole(one) else ():
             named[tail].append(one)
-    for file in {one.path for one in originals}:
-        for tail in _tails(file):
-            owners[tail].add(file)
+    for one in originals:
+        for tail in _tails(one.path):
+            owners[tail].add(one.path)
 
     speakers = {one.speaker for one in originals}
 

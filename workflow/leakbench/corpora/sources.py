@@ -95,9 +95,9 @@ def _read(
         if corpus.utterances and (trial_files or enrolment):
             from leakbench.corpora.trial_lists import read_trials  # pandas is slow to import
 
-            listed, spoofs = read_trials(trial_files, enrolment_files, corpus.utterances, faults)
-            left_out = {"spoof rows of the trial list": spoofs} if spoofs else {}
-            corpus = replace(corpus, trials=listed, skipped={**corpus.skipped, **left_out})
+            skipped = dict(corpus.skipped)
+            listed = read_trials(trial_files, enrolment_files, corpus.utterances, faults, skipped)
+            corpus = replace(corpus, trials=listed, skipped=skipped)
     return corpus, faults
 
 

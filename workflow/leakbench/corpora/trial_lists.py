@@ -60,15 +60,16 @@ def read_trials(
     enrolment_files: Sequence[Path],
     utterances: Sequence[Utterance],
     faults: list[str],
-) -> tuple[Trials, int]:
+    skipped: dict[str, int] | None = None,
+) -> Trials:
     """Read rows of `1 a b` or `model utterance target`. With enrolment alone, generate trials.
 
-    Also return the number of ASVspoof's spoof rows, which are neither kind of trial.
+    ASVspoof's spoof rows are neither kind of trial. They are counted in `skipped`.
     """
     index = _Index(utterances)
     enrolment = _read_enrolment(enrolment_files, index, faults)
     if not trial_files:
-        return trials_for(enrolment, utterances), 0
+        return trials_for(enrolment, utterances)
     listed, spoofs = [], []
     for file in trial_files:
         for where, model, name, target in _trial_rows(file, faults):
@@ -77,6 +78,9 @@ def read_trials(
                 continue
             with collecting(faults):
                 listed.append((where, model, index.require(name, where), target))
+
+    if spoofs and skipped is not None:
+        skipped["spoof rows of the trial list"] = len(spoofs)
 
     spare = defaultdict(list)
     tried = {probe.id for _, _, probe, _ in listed} | {spoof.id for spoof in spoofs if spoof}
@@ -109,7 +113,7 @@ def read_trials(
         faults.append(f"{some(trial_files)} needs both target and non-target trials. Add some.")
     table = pd.DataFrame(rows, columns=["model", "utterance", "target"])
     models = {model: enrolment[model] for model in sorted(set(table["model"]))}
-    return Trials(models, table), len(spoofs)
+    return Trials(models, table)
 
 
 def _rows(file: Path, names: dict[str, list[str]]) -> tuple[list[tuple[str, list[str]]], bool]:
