@@ -72,6 +72,11 @@ def test_a_whole_recording_is_not_cut(files):
     assert fields(write(files)) == [(None, None, None, None, {})]
 
 
+def test_a_segment_without_an_offset_begins_with_its_recording():
+    path = write({"m.json": [{"audio_filepath": "a.wav", "duration": 0.5, "text": ""}, NEMO]})
+    assert [len(u.read()) for u in read_corpus(path).utterances] == [8000, 16000]
+
+
 def cut_of(**recording):
     return {"cuts.jsonl": [CUT | {"recording": RECORDING | recording}]}
 

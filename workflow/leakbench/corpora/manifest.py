@@ -80,7 +80,7 @@ def read_manifest(path: Path, faults: list[str]) -> list[Utterance]:
     utterances, lines = [], []
     for where, row in rows:
         record = {field: row[name] for field, name in fields.items() if name in row}
-        record.setdefault("path", "")
+        record = {field: "" for field in ("path", "start") if field in fields} | record
         if blank := [field for field in ("path", "id", "speaker") if record.get(field) == ""]:
             faults.append(f"{where} has no {some(blank)}. Fill it in, or remove the row.")
         if record["path"]:
@@ -213,9 +213,9 @@ def _utterance(
         gender = parse_gender(record.get("gender", ""), where)
     with collecting(faults):
         start, end = (_seconds(record.get(field, ""), where) for field in ("start", "end"))
-        if start is not None and end is None:
+        if "start" in record and end is None:
             length = _seconds(record.get("duration", ""), where)
-            end = start + length if length else None
+            end = (start or 0) + length if length else None
     if root := _PLACEHOLDER.match(record["path"]):
         folders = [*folders, *folders[0].absolute().parents[:3]]
     file = find_audio(record["path"][root.end() if root else 0 :], folders, where, faults)
