@@ -9,28 +9,40 @@ import soundfile
 
 N_KEYS = (1, 3, 5, 7, 9)
 HOSTILE = '=1+<img src=x onerror=alert(1)> $a^$ \\bad{ 5% & #_|[x](y) éą"'
-CONTROLS = ("plain", "plain-xvector", "correct-key", "wrong-key")
-THREATS = {"ignorant": "ignorant", "semi": "semi-informed", "key": "ciphertext-only"}
+ROLES = {"plain": "control", "wrong-key": "control"}
+ROLES |= {"correct-key": "authorised", "authorised": "authorised"}
+THREATS = {"ignorant": "ignorant", "ignorant-lowpass": "ignorant", "server": "server"}
+THREATS |= {"key-recovery": "ciphertext-only", "known-plaintext": "known-plaintext"}
+SECRETS = {
+    "wer": ("words", 100),
+    "wer_listener": ("words", 100),
+    "eer": ("speaker", 50),
+    "exact": ("recording", 0),
+    "snr": ("recording", 0),
+    "gender_accuracy": ("gender", 50),
+    "accent_accuracy": ("accent", 50),
+    "accepted": ("subject", 1),
+}
+METRICS = {*SECRETS, "eer_female", "eer_male", "rocch_eer", "min_dcf", "linkability", "claimed"}
+METRICS |= {"logit_gap", "same_transcripts", "key_error", "my_metric"}
 
 
-def row(scheme, condition, n_keys, metric, value, spread=None):
-    control = condition in CONTROLS
-    return {
-        "scheme": scheme,
-        "condition": condition,
-        "n_keys": n_keys,
-        "metric": metric,
-        "value": value,
-        "low": None if spread is None else value - spread,
-        "high": None if spread is None else value + spread,
-        "threat": "" if control else THREATS.get(condition.split("-")[0], condition),
-        "role": "control" if control else "attack",
-        "shared_key": condition.endswith("-shared-key"),
-    }
-
-
-def rates(scheme, condition, n_keys=None, spread=1.0, **values):
-    return [row(scheme, condition, n_keys, m, value, spread) for m, value in values.items()]
+def rates(scheme, attack, spread=1.0, **given):
+    """One row for each metric among the arguments. The other arguments are columns."""
+    role = ROLES.get(attack, "attack")
+    threat = THREATS.get(attack, "semi-informed") if role == "attack" else ""
+    labels = {"kind": "speech", "dataset": "test", "scheme": scheme, "setting": "", "key_scope": ""}
+    labels |= {"role": role, "threat": threat, "attack": attack, "model": "", "seed": None}
+    labels |= {"held": 1, "subjects": 40, "flag": "", "trained": threat == "semi-informed"}
+    return [
+        labels
+        | {"metric": metric, "value": value}
+        | ({} if spread is None else {"low": value - spread, "high": value + spread})
+        | dict(zip(("secret", "chance"), SECRETS.get(metric, ("", None)), strict=True))
+        | {column: cell for column, cell in given.items() if column not in METRICS}
+        for metric, value in given.items()
+        if metric in METRICS
+    ]
 
 
 PLAIN = rates("none", "plain", wer=3.0, eer=4.0)

@@ -1,9 +1,10 @@
 """Numbers as the report prints them."""
 
 import math
-from collections.abc import Iterable
 
 import pandas as pd
+
+from leakbench.metrics.verdict_words import listed as listed
 
 MISSING = "–"
 
@@ -29,9 +30,3 @@ def interval(
     if pd.isna(low) or pd.isna(high):
         return number(value, decimals)
     return f"{number(value, decimals)} [{number(low, decimals)}, {number(high, decimals)}]"
-
-
-def listed(items: Iterable[object], conjunction: str = "and") -> str:
-    """Write "1, 3 and 5"."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} {conjunction} {last}" if others else last

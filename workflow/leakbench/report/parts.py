@@ -8,6 +8,8 @@ from typing import Literal
 import matplotlib.figure
 import pandas as pd
 
+from leakbench.metrics.verdict_flags import Flag
+
 Level = Literal["broken", "leaks", "resists", "undecided"]
 LEVELS: dict[Level, str] = {
     "broken": "Does not protect",
@@ -22,7 +24,8 @@ class Table:
     """Written to tables/<name>.csv, .md and .tex, without the frame's index.
 
     The first column labels the rows. Floats get three significant digits, and missing cells
-    a dash. A heading written "Group: column" shares "Group" with its neighbours.
+    a dash. A heading written "Group: column" shares "Group" with its neighbours. Cells from
+    `numbers.interval` become three numeric columns in the CSV file.
     """
 
     name: str
@@ -33,12 +36,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """Written to figures/<name>.pdf and .png."""
+    """Written to figures/<name>.pdf and .png. `alt` says what it shows to one who cannot see it."""
 
     name: str
     title: str
     figure: matplotlib.figure.Figure
     note: str = ""
+    alt: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,15 +62,6 @@ class Listening:
 
 
 @dataclass(frozen=True)
-class Flag:
-    """A reason to distrust a measurement."""
-
-    subject: str
-    cause: str
-    remedy: str
-
-
-@dataclass(frozen=True)
 class Verdict:
     """One sentence on a scheme, and the findings behind it, each written "Topic: sentence"."""
 
@@ -79,7 +74,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Section:
-    """`metrics` go to metrics.json; the parts named in `summary` also go to summary.md."""
+    """`metrics` go to metrics.json; the parts named in `summary` also go to summary.md.
+
+    `findings`, each written "Topic: sentence", and `flags` join the verdict on the scheme named.
+    """
 
     title: str
     intro: str = ""
@@ -87,3 +85,5 @@ class Section:
     verdicts: Sequence[Verdict] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
     summary: Sequence[str] = ()
+    findings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    flags: Mapping[str, Sequence[Flag]] = field(default_factory=dict)
