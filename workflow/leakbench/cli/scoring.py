@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import sys
+import warnings
 from pathlib import Path
 
 from leakbench.cli.main import Commands
@@ -19,6 +20,9 @@ def register(commands: Commands) -> None:
         type=Path,
         help="rows of a label (1/0, 1/-1 or target/nontarget) and a score (higher: same speaker)",
     )
+    score.add_argument(
+        "key", metavar="KEY", type=Path, nargs="?", help="the trials' labels, if FILE has none"
+    )
     for option, default, meaning in (
         ("--p-target", 0.01, "prior probability of a target"),
         ("--c-miss", 1.0, "cost of a miss"),
@@ -32,7 +36,9 @@ def register(commands: Commands) -> None:
     wer = commands.add_parser(
         "wer", help=summary, description=f"The {summary}, ignoring case and punctuation."
     )
-    wer.add_argument("reference", metavar="REF", type=Path, help='rows of "id text": what was said')
+    wer.add_argument(
+        "reference", metavar="REF", type=Path, help='"id text" or "text (id)": what was said'
+    )
     wer.add_argument("hypothesis", metavar="HYP", type=Path, help="the same ids: what was heard")
     wer.set_defaults(run=_wer)
 
@@ -43,10 +49,15 @@ def register(commands: Commands) -> None:
 def _score(arguments: argparse.Namespace) -> None:
     import numpy as np
 
+    from leakbench.metrics.key_file import read_keyed_scores
     from leakbench.metrics.score_file import read_scores
     from leakbench.metrics.verification import verification_metrics
 
-    scores, targets = read_scores(arguments.file)
+    file, key = arguments.file, arguments.key
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
+        scores, targets = read_keyed_scores(file, key) if key else read_scores(file)
+    for remark in remarks:
+        _note(str(remark.message))
     unscored = np.isnan(scores)
     if left_out := int(unscored.sum()):
         scores, targets = scores[~unscored], targets[~unscored]
@@ -67,8 +78,13 @@ def _wer(arguments: argparse.Namespace) -> None:
     from leakbench.metrics.transcript_file import read_pairs
     from leakbench.metrics.wer import word_errors
 
-    pairs = read_pairs(arguments.reference, arguments.hypothesis)
-    _print(vars(word_errors(*pairs)), arguments.json)
+    result = word_errors(*read_pairs(arguments.reference, arguments.hypothesis))
+    if not result.words:
+        raise InputError(
+            f"{arguments.reference} has ids but no words, so there is no error rate. "
+            "Write what was said after each id."
+        )
+    _print(vars(result), arguments.json)
 
 
 def _note(message: str) -> None:

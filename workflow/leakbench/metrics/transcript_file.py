@@ -1,5 +1,6 @@
-"""Reading and pairing files of "id text" rows."""
+"""Reading and pairing files of "id text" rows, or of sclite's "text (id)"."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,12 @@ from leakbench.tabular import (
 )
 
 _TITLE_ROWS = 20
+_TRN = re.compile(r"(.*?)\(([^\s()]+)(?: -?\d+)?\)\s*")  # Sphinx adds a score after the id
+_ALTERNATIVES = re.compile(r"\{[^{}]*/[^{}]*\}")
+_TIMED = {
+    "ctm": re.compile(r"\s*(\S+\s+){2}(\d*\.\d+\s+){2}\S"),
+    "stm": re.compile(r"\s*(\S+\s+){3}\d*\.\d+\s+\d*\.\d+"),
+}
 _COLUMNS = {
     "id": [*UTTERANCE_NAMES, "utterance"],
     "text": [*TEXT_NAMES, "reference", "ref", "hypothesis", "hyp"],
@@ -56,14 +63,40 @@ def read_transcripts(path: str | Path) -> dict[str, str]:
 def _is_table(path: str | Path) -> bool:
     """Tell a table from lines of "id text" whose sentences happen to hold commas."""
     delimiter = find_delimiter(path)
-    if Path(path).suffix.lower() == ".csv" or delimiter is None:
+    if Path(path).suffix.lower() in (".csv", ".xlsx") or delimiter is None:
         return delimiter is not None
     top = [text.split(delimiter) for _, text in read_lines(path)[:_TITLE_ROWS]]
     return any(len(find_columns(cells, _COLUMNS)) == 2 for cells in top)
 
 
 def _lines(path: str | Path) -> Iterator[tuple[int, str, str]]:
-    lines = read_lines(path)
+    lines = [(line, text) for line, text in read_lines(path) if not text.startswith(";;")]
+    suffix = Path(path).suffix.lower()
+    repeats = len({text.split()[0] for _, text in lines}) < len(lines)
+    for name, shape in _TIMED.items():
+        if suffix == f".{name}" or (repeats and all(shape.match(text) for _, text in lines)):
+            raise InputError(
+                f"{path} is in NIST's {name} format, which is aligned by time and is not read. "
+                "Score it with sclite, or write one row for each utterance: id text"
+            )
+    endings = {found[2] for _, text in lines if (found := _TRN.fullmatch(text))}
+    is_trn = suffix == ".trn" or 2 * len(endings) > len(lines)
+    return _id_last(path, lines) if is_trn else _id_first(lines)
+
+
+def _id_last(path: str | Path, lines: list[tuple[int, str]]) -> Iterator[tuple[int, str, str]]:
+    for line, text in lines:
+        if not (found := _TRN.fullmatch(text)):
+            raise InputError(f"{path}, line {line} has no id. In sclite's trn, write: text (id)")
+        if _ALTERNATIVES.search(text):
+            raise InputError(
+                f"{path}, line {line} has sclite's alternatives, {{ a / b }}, which are not read. "
+                "Keep one of them, or score with sclite."
+            )
+        yield line, found[2], found[1]
+
+
+def _id_first(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str, str]]:
     # An id may hold spaces if tabs end the ids, as in the output of `leakbench transcribe`.
     tabbed = 2 * sum("\t" in text.lstrip() for _, text in lines) >= len(lines)
     for place, (line, text) in enumerate(lines):
