@@ -56,6 +56,7 @@ FILES = [
     ("v.csv", lambda: np.savetxt("v.csv", table(), "%s", ",", header=",".join(table()))),
     ("v.tsv", lambda: table("IDENTITY").to_csv("v.tsv", sep="\t", encoding="utf-8-sig")),
     ("v.txt", lambda: table(utterance=IDS).to_csv("v.txt", sep=" ", index=False)),
+    ("v.xlsx", lambda: table().to_excel("v.xlsx", index=False)),
     ("v.npz", lambda: np.savez("v.npz", embeddings=VECTORS, speakers=SUBJECTS, rate=16000)),
     ("v.npz", lambda: np.savez_compressed("v.npz", VECTORS, np.array(SUBJECTS, "S"))),
     ("v.npz", lambda: (np.savez("v.npz", **NAMED), utt2spk())),

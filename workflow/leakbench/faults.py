@@ -16,6 +16,15 @@ def collecting(faults: list[str]) -> Iterator[None]:
         faults.append(str(error))
 
 
+@contextmanager
+def about(path: str | Path) -> Iterator[None]:
+    """Name the file in an InputError from code that sees only its content."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def refuse(subject: str | Path, faults: Sequence[str]) -> None:
     """Raise one InputError that lists the faults, if there are any."""
     if len(faults) == 1:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from leakbench.cli.cipher import add_force_option
 from leakbench.cli.main import Commands
 from leakbench.errors import InputError
+from leakbench.faults import about
 from leakbench.files import all_or_none, check_outputs
 from leakbench.templates.attacks.catalogue import BUILT_IN
 
@@ -101,14 +102,6 @@ def _output(
         print(f"leakbench: {remark.message}", file=sys.stderr)
 
 
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
 def _read_like(path: Path, scheme: "Scheme", projection: Path) -> "np.ndarray":
     from leakbench.templates.vector_files import read_vectors
 
@@ -158,7 +151,7 @@ def protect(arguments: argparse.Namespace) -> None:
                 secret=load_secret(secret) if secret.exists() else None,
                 random_state=arguments.seed,
             )
-            with _about(arguments.source):
+            with about(arguments.source):
                 encoder.fit(vectors)
         else:
             encoder = _existing_encoder(arguments, secret)
@@ -190,7 +183,7 @@ def reconstruct(arguments: argparse.Namespace) -> None:
     with _output(arguments, [projection, known, arguments.truth]) as scratch:
         scheme, _ = load_scheme(projection)
         templates = read_templates(source, scheme)
-        with _about(source):
+        with about(source):
             check_templates(templates, scheme)
         truth = _read_like(arguments.truth, scheme, projection) if arguments.truth else None
         if truth is not None and len(truth) != len(templates):

@@ -1,7 +1,7 @@
 """Overlapping-block encryption: block i is multiplied by matrix i mod N."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,7 +23,7 @@ class Ciphertext:
     length: int
     offset: float = 0.0
     scale: float = 1.0
-    salt: str = ""
+    salt: str = field(default_factory=lambda: secrets.token_hex(16))
     check: str = ""  # of the key; bare blocks have none
 
     def is_under_other_key(self, fingerprint: str) -> bool:
@@ -102,15 +102,14 @@ def encrypt(waveform: np.ndarray, key: Key) -> Ciphertext:
     padded = np.zeros((count - 1) * stride + size)
     np.subtract(waveform, offset, out=padded[: len(waveform)], dtype=np.float64)
     blocks = rotate(sliding_window_view(padded, size)[::stride], key.matrices / scale)
-    salt = secrets.token_hex(16)
-    check = key_check(key.fingerprint, salt)
-    return Ciphertext(blocks, stride, len(waveform), offset, scale, salt, check)
+    bare = Ciphertext(blocks, stride, len(waveform), offset, scale)
+    return replace(bare, check=key_check(key.fingerprint, bare.salt))
 
 
 def decrypt(ciphertext: Ciphertext, key: Key) -> np.ndarray:
     """Return the whole waveform at its original level, as float32."""
     if (ciphertext.blocks.shape[1], ciphertext.stride) != (key.block_size, key.stride):
-        raise InputError("The key has another block size or stride than the ciphertext.")
+        raise InputError("The ciphertext was made with another key, of another block or stride.")
     ciphertext.check_key(key)
     blocks = rotate(ciphertext.blocks, key.matrices.swapaxes(1, 2) * ciphertext.scale)
     waveform = join_blocks(blocks, key.stride)[: ciphertext.length]

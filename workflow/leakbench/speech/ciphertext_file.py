@@ -1,7 +1,6 @@
 """A ciphertext on disk: a float32 WAV of the blocks end to end, with a header in its comment."""
 
 import json
-import secrets
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from leakbench.audio import CIPHERTEXT_MARK, read_audio, read_frames, write_audio
 from leakbench.errors import InputError
+from leakbench.faults import about
 from leakbench.files import check_outputs
 from leakbench.speech.cipher import Ciphertext, block_count, decrypt, encrypt
 from leakbench.speech.keys import Key, key_check
@@ -26,7 +26,7 @@ class Header:
     offset: float
     scale: float
     crc: int  # of the samples, so that an editor's resampling or clipping is noticed
-    salt: str  # fresh for each file, so that headers do not show which files share a key
+    salt: str  # fresh for each ciphertext, so that headers do not show which files share a key
     check: str
 
 
@@ -38,7 +38,7 @@ def save_ciphertext(
     ciphertext: Ciphertext, key: Key, path: str | Path, salt: str | None = None
 ) -> None:
     ciphertext.check_key(key)
-    salt = salt or secrets.token_hex(16)
+    salt = salt or ciphertext.salt
     shape = (key.block_size, key.stride, ciphertext.length, ciphertext.offset, ciphertext.scale)
     header = Header(
         VERSION, *shape, _crc(ciphertext.blocks), salt, key_check(key.fingerprint, salt)
@@ -82,23 +82,19 @@ def encrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
         )
     check_outputs([Path(target)], [Path(source)], force=True)
     waveform = read_audio(source, rate=key.sample_rate)
-    try:
+    with about(source):
         ciphertext = encrypt(waveform, key)
-    except InputError as cause:
-        raise InputError(f"{source}: {cause}") from None
     save_ciphertext(ciphertext, key, target)
 
 
 def decrypt_file(source: str | Path, target: str | Path, key: Key) -> None:
     check_outputs([Path(target)], [Path(source)], force=True)
-    ciphertext, header = load_ciphertext(source)
+    ciphertext, _ = load_ciphertext(source)
+    with about(source):
+        waveform = decrypt(ciphertext, key)
     if key.estimated:  # never equal to the last bit, so the header's check cannot confirm it
         from leakbench.speech.attacks.recovery.verify import key_fits
 
-        same_shape = (header.block_size, header.stride) == (key.block_size, key.stride)
-        matches = same_shape and key_fits(ciphertext.whole_blocks, key)
-    else:
-        matches = not ciphertext.is_under_other_key(key.fingerprint)
-    if not matches:
-        raise InputError(f"{source} was encrypted with another key. Give the key that made it.")
-    write_audio(target, decrypt(ciphertext, key), key.sample_rate)
+        if not key_fits(ciphertext.whole_blocks, key):
+            raise InputError(f"{source} was encrypted with another key. Give the key that made it.")
+    write_audio(target, waveform, key.sample_rate)

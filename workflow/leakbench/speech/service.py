@@ -10,6 +10,7 @@ from torch import Tensor
 
 from leakbench.audio import read_audio
 from leakbench.errors import InputError
+from leakbench.faults import about
 from leakbench.speech.cipher import Ciphertext
 from leakbench.speech.ciphertext_file import load_ciphertext
 from leakbench.speech.models.checkpoints import load_model
@@ -30,25 +31,26 @@ class Service:
 
     def blocks(self, speech: Speech) -> Tensor:
         """Read one input, and check that it is plain or encrypted as the model is."""
-        description, name = self.network.description, "The input"
+        description = self.network.description
         if isinstance(speech, str | Path):
-            name = str(speech)
-            if description.encryption:
-                speech = load_ciphertext(speech)[0]
-            else:
-                speech = read_audio(speech, rate=description.sample_rate)
+            content = (
+                load_ciphertext(speech)[0]
+                if description.encryption
+                else read_audio(speech, rate=description.sample_rate)
+            )
+            with about(speech):
+                return self.blocks(content)
         if isinstance(speech, Ciphertext) and description.encryption:
             if speech.is_under_other_key(description.encryption["fingerprint"]):
                 raise InputError(
-                    f"{name} was encrypted with another key than the model. Use one key for both."
+                    "The input was encrypted with another key than the model. Use one key for both."
                 )
-            check_length(self.network, speech.length, name)
+            check_length(self.network, speech.length)
             return torch.from_numpy(speech.whole_blocks)
         if isinstance(speech, Ciphertext) or description.encryption:
             raise InputError("An encrypted model takes ciphertexts, and a plain one plain audio.")
         if speech.ndim != 1 or not np.isfinite(speech).all():
             raise InputError("A waveform must be one-dimensional and finite.")
-        check_length(self.network, len(speech), name)
         return frame(self.network, speech)
 
     def _hear(self, inputs: Iterable[Speech], words: bool) -> Iterator[ModelOutput]:
