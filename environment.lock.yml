@@ -209,6 +209,7 @@ dependencies:
       - asyncssh==2.26.0
       - atpublic==9.0.0
       - attrs==26.2.0
+      - av==19.1.0
       - billiard==4.3.2
       - black==26.12.0
       - blinker==1.9.0
@@ -247,10 +248,12 @@ dependencies:
       - dvc-studio-client==0.24.0
       - dvc-task==0.40.2
       - entrypoints==0.4.2
+      - et_xmlfile==2.0.0
       - execnet==2.1.2
       - fastjsonschema==2.22.3
       - Flask==3.1.3
       - flask-cors==6.1.0
+      - flatbuffers==26.12.11
       - flatten-dict==0.6.0
       - flufl.lock==10.0.0
       - fonttools==4.69.1
@@ -282,6 +285,7 @@ dependencies:
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter_core==5.9.1
+      - kaldiio==2.18.1
       - kernels==0.19.3
       - kiwisolver==1.5.1
       - kombu==5.7.0
@@ -292,6 +296,7 @@ dependencies:
       - matplotlib==3.11.2
       - mdurl==0.1.2
       - meteorjson==3.13.0
+      - ml_dtypes==0.7.0
       - mlxtend==0.25.0
       - moto==5.2.7
       - multidict==7.3.0
@@ -301,6 +306,9 @@ dependencies:
       - nbformat==5.11.1
       - numba==0.68.1
       - omegaconf==2.3.1
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - openpyxl==3.1.5
       - packaging==25.0
       - pandas==3.1.2
       - pandas-stubs==3.1.2.261202
@@ -312,6 +320,7 @@ dependencies:
       - pooch==1.9.0
       - prompt_toolkit==3.0.53
       - propcache==0.5.4
+      - protobuf==7.37.1
       - psutil==7.2.2
       - PuLP==3.3.2
       - py-partiql-parser==0.6.3
