@@ -61,6 +61,9 @@ def same_weights(first, second):
     ],
 )
 def test_the_class_names_of_earlier_releases_give_the_same_model(recogniser, wrapper):
+    import speechbrain
+
+    speechbrain.make_deprecated_redirections()  # as in a user's process; conftest.py drops them
     expected = load_model(recogniser, trusted=True)
     edit(recogniser, WRAPPER, wrapper)
     network = load_model(recogniser, trusted=True)
