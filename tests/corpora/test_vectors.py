@@ -159,6 +159,12 @@ def cut(name, size):
         ("v.csv", lambda: write("v.csv", ["subject,a,b", "x,1,2", ",3,4"]), "3 has no subject"),
         ("v.csv", lambda: write("v.csv", ["subject,a,b", "x,1,2,3"]), "the header has 3"),
         ("v.csv", lambda: write("v.csv", ["subject,x0,x1", "x,1,2 m"]), "'2 m' is not a number"),
+        ("v.csv", lambda: write("v.csv", ["subject,a,b", "x,1,2", "Total,1,2"]), "a summary"),
+        (
+            "v.ark",
+            lambda: (write("v.ark", ["a [ 1 ]", "b [ 2 ]"]), write("utt2spk", ["a x", "a y"])),
+            "gives a two subjects",
+        ),
         ("v.csv", lambda: write("v.csv", ["a,b,1,2,3"]), "a name of its own"),
     ],
 )

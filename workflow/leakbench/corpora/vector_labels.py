@@ -24,7 +24,7 @@ def labels_beside(path: Path, has_ids: bool) -> Path | None:
 
 def with_labels(data: LabelledVectors, source: Path, path: Path) -> LabelledVectors:
     """Match by id where both files have ids, and otherwise by order."""
-    listed = with_columns(data.vectors, _read_columns(path))
+    listed = with_columns(data.vectors, _read_columns(path, data.ids or []))
     assert listed.subjects is not None
     if data.ids and listed.ids:
         places: dict[str, int] = {}
@@ -49,25 +49,27 @@ def with_labels(data: LabelledVectors, source: Path, path: Path) -> LabelledVect
     )
 
 
-def _read_columns(path: Path) -> dict[str, list[str]]:
+def _read_columns(path: Path, ids: list[str]) -> dict[str, list[str]]:
     """The file's columns by name. One is of subjects."""
     if path.suffix.lower() == ".npy":
         return {"subject": as_text(read_array(path))}
     rows = read_rows(path)
     if all(len(cells) == 1 for _, cells in rows):
         pairs = [(line, cells[0].split()) for line, cells in rows]
-        rows = pairs if _are_pairs(pairs) else rows  # else the blanks are within names
+        rows = pairs if _are_pairs(pairs, ids) else rows  # else the blanks are within names
     for place, (_, header) in enumerate(rows[:_TITLE_ROWS]):
         names = find_columns(header, NAMES)
         if "subjects" in names:
             return _columns(path, header, rows[place + 1 :], names["subjects"])
-    if _are_pairs(rows):
+    if _are_pairs(rows, ids):
         return _columns(path, ["id", "subject"], rows, 1)
     return _columns(path, ["subject"], rows, 0)
 
 
-def _are_pairs(rows: list[Row]) -> bool:
-    return len({cells[0] for _, cells in rows if len(cells) == 2}) == len(rows)
+def _are_pairs(rows: list[Row], ids: list[str]) -> bool:
+    """Whether the rows are `id subject`."""
+    firsts = {cells[0] for _, cells in rows if len(cells) == 2}
+    return len(firsts) == len(rows) or not firsts.isdisjoint(ids)
 
 
 def _columns(path: Path, header: list[str], rows: list[Row], subject: int) -> dict[str, list[str]]:

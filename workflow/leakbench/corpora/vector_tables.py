@@ -24,6 +24,7 @@ _BOOKKEEPING = re.compile(
     rf"({'|'.join(chain(*NAMES.values()))}|session|class|target|index|row|unnamed0|fold|split"
     "|image|sample|take|file|filename|name|recording)(id|no|number)?"
 )
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _TRAITS = {"gender", "sex", "age", "start", "end", "duration"}
 
 
@@ -58,6 +59,9 @@ def read_table(path: Path, dtype: type) -> LabelledVectors:
             if number == subject and not cells[place]:
                 raise InputError(f"{path}, line {line} has no {name}. Fill it in, or remove it.")
             columns[name].append(cells[place])
+    *above, last = next(iter(columns.values()), None) or [""]
+    if heading(last) in _SUMMARIES and last not in above:
+        raise InputError(f"{path}: the last row, {last!r}, is a summary and no vector. Remove it.")
     unnamed = columns.pop("", None)
     found = with_columns(np.array(vectors), columns)
     if unnamed and len(set(unnamed)) == len(unnamed):
@@ -149,7 +153,8 @@ def _layout(path: Path, sample: list[Row]) -> Layout | None:
     rows = [row for row in body if not _is_comment(row[1], {"": 0} if header else {})] or body
     filled = {place for _, cells in rows for place, cell in enumerate(cells) if cell}
     width = _width(header) or min(max(filled) + 1, len(rows[0][1]))
-    features, texts, numbered = [], {}, set(_numbered(header))
+    features, numbered = [], set(_numbered(header))
+    texts: dict[str, int] = {}
     margin = min(filled | {place for place, name in enumerate(header) if name})
     for place in range(margin, width):
         name = header[place] if header else ""
