@@ -1,8 +1,9 @@
 """A training loop that validates, keeps its best weights, and resumes with the same result."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,12 @@ from leakbench.files import atomic
 from leakbench.speech.models.store import save_weights
 
 _CHECKPOINT_EVERY = 500  # steps, besides at each validation
-Check = dict[str, Any]  # step, validation_loss, and for a recogniser validation_wer and blank_share
+_NOTABLE_GAIN = 0.03  # relative
+_LUCKY_WORDS = 2.5  # a difference of fewer errors than this is chance
+_USUAL_WORDS = 250  # of a validation set that does not count its own
+
+# step, validation_loss, and for a recogniser validation_wer, validation_words and blank_share
+Check = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,34 @@ def rate_factor(step: int, steps: int) -> float:
 def _rank(check: Check) -> tuple[float, float]:
     loss = check["validation_loss"]
     return check.get("validation_wer", 0.0), loss if loss == loss else float("inf")
+
+
+def _better(kept: Check, later: Check) -> Check:
+    """The lower WER, or the lower loss where the WERs differ only by chance."""
+    (wer, loss), (later_wer, later_loss) = _rank(kept), _rank(later)
+    if abs(wer - later_wer) <= 100 * _LUCKY_WORDS / max(later.get("validation_words", 1e9), 1):
+        return later if later_loss < loss else kept
+    return later if later_wer < wer else kept
+
+
+def is_improving(history: Sequence[Check]) -> bool:
+    """Whether the last check is the one kept, and notably better than the one kept before."""
+    if len(history) < 2 or reduce(_better, history) is not history[-1]:
+        return False
+    (wer, loss), (last_wer, last_loss) = _rank(reduce(_better, history[:-1])), _rank(history[-1])
+    luck = 100 * _LUCKY_WORDS / max(history[-1].get("validation_words", _USUAL_WORDS), 1)
+    return wer - last_wer > max(_NOTABLE_GAIN * wer, luck) or last_loss < (1 - _NOTABLE_GAIN) * loss
+
+
+def _extended(phases: Sequence[Phase], most_steps: int, history: list[Check]) -> Iterator[Phase]:
+    """The phases, then the last again at half its length and rates, for as long as that helps."""
+    yield from phases
+    done = sum(phase.steps for phase in phases)
+    while done < most_steps and is_improving([c for c in history if c["step"] <= done]):
+        last = [phase for phase in phases if phase.steps][-1]
+        steps = min(-(-last.steps // 2), most_steps - done)
+        yield Phase(steps, [(group, rate / 2) for group, rate in last.groups], last.losses)
+        done += steps
 
 
 def _save(
@@ -86,21 +120,30 @@ def train(
     validate: Callable[[], Check],
     checks: int,
     checkpoint: Path,
+    most_steps: int = 0,
 ) -> list[Check]:
-    """Train `state`, every tensor that may change, and leave the best validated values in it."""
+    """Train `state`, every tensor that may change, and leave the best validated values in it.
+
+    While it still improves, training goes on past the phases, to at most `most_steps` in all.
+    The last check says whether it was `improving` even then.
+    """
     total = sum(phase.steps for phase in phases)
+    cap = max(total, most_steps)
     check_at = {total * (index + 1) // checks for index in range(checks)}
     if checkpoint.is_file():
         saved, done, history = _load(checkpoint)
         _assign(state, saved["now"])
         best = saved["best"]
-        print(f"Resuming from step {done} of {total}.", flush=True)
+        print(f"Resuming from step {done} of {cap}.", flush=True)
     else:
         saved, done, history = {}, 0, [validate() | {"step": 0}]
         best = {name: tensor.detach().clone() for name, tensor in state.items()}
     progress = tqdm(total=total, initial=done, desc="training", unit="step")
     first = 0
-    for phase in phases:
+    for phase in _extended(phases, cap, history):
+        if first >= total:
+            progress.total = first + phase.steps
+            check_at.add(first + phase.steps)
         optimiser = _optimiser(phase, state, saved if first < done < first + phase.steps else {})
         for step in range(max(done, first), first + phase.steps):
             for group in optimiser.param_groups:
@@ -114,9 +157,9 @@ def train(
             progress.update()
             if step + 1 in check_at:
                 history.append(validate() | {"step": step + 1})
-                if min(history, key=_rank) is history[-1]:
+                if reduce(_better, history) is history[-1]:
                     _assign(best, {name: tensor.detach() for name, tensor in state.items()})
-            if step + 1 < total and (step + 1 in check_at or (step + 1) % _CHECKPOINT_EVERY == 0):
+            if step + 1 < cap and (step + 1 in check_at or (step + 1) % _CHECKPOINT_EVERY == 0):
                 parts: dict[str, Any] = {"now": state, "best": best}
                 for name, tensor in state.items():
                     for moment, value in optimiser.state.get(tensor, {}).items():
@@ -127,4 +170,5 @@ def train(
     _assign(state, best)
     for tensor in state.values():
         tensor.requires_grad_(False)
-    return [check | {"kept": check is min(history, key=_rank)} for check in history]
+    history[-1]["improving"] = is_improving(history)
+    return [check | {"kept": check is reduce(_better, history)} for check in history]
