@@ -37,7 +37,7 @@ class _StrictCuda(ContextDecorator):
 
     _STRICT: tuple[tuple[Any, str, Any], ...] = (
         (torch.backends.cuda.matmul, "fp32_precision", "ieee"),
-        (torch.backends.cudnn.conv, "fp32_precision", "ieee"),
+        (torch.backends.cudnn.conv, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
         (torch.backends.cudnn.rnn, "fp32_precision", "ieee"),
         (torch.backends.cudnn, "deterministic", True),
         (torch.backends.cudnn, "benchmark", False),

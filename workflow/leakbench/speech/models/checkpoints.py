@@ -122,9 +122,8 @@ def _from_speechbrain(folder: Path) -> Network:
     from leakbench.speech.models.hyperparams import FrontEnd, load_hyperparams
 
     parts = load_hyperparams(folder)
-    encoder, tokenizer = parts["modules"].get("encoder"), parts.get("tokenizer")
-    wrapper, *rest = (encoder and list(encoder.children())) or [None]
-    is_ctc = rest and tokenizer is not None and "decoding_function" in parts
+    wrapper, *rest = list(parts["modules"].get("encoder", nn.Identity()).children()) or [None]
+    is_ctc = rest and {"tokenizer", "decoding_function"} <= parts.keys()
     if not is_ctc or not isinstance(wrapper, FrontEnd) or wrapper.output_all_hiddens:
         raise InputError(
             f"{folder} is not a SpeechBrain CTC recogniser (EncoderASR) that starts with "
@@ -132,6 +131,7 @@ def _from_speechbrain(folder: Path) -> Network:
         )
     leaves = [leaf for part in rest for leaf in part.modules() if not list(leaf.children())]
     layers = [leaf for leaf in leaves if type(leaf).__name__ not in _NO_EFFECT]
+    tokenizer = parts["tokenizer"]
     if hasattr(tokenizer, "ind2lab"):
         pieces = [str(tokenizer.ind2lab[i]) for i in range(len(tokenizer.ind2lab))]
     else:
