@@ -174,7 +174,7 @@ def reconstruct(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from leakbench.metrics.distortion import nmse
-    from leakbench.templates.authorised import cosines
+    from leakbench.templates.similarity import cosines
     from leakbench.templates.estimators import Reconstructor, check_templates
     from leakbench.templates.stored import load_scheme
     from leakbench.templates.vector_files import read_templates, write_vectors

@@ -4,6 +4,7 @@ import numpy as np
 
 from leakbench.templates.encoder import Scheme, largest
 from leakbench.templates.likelihood import levels, tilt
+from leakbench.templates.similarity import cosines
 
 
 def purify(templates: np.ndarray, probes: np.ndarray, scheme: Scheme, sparsity: int) -> np.ndarray:
@@ -27,15 +28,6 @@ def fuse(
         variance * np.square(scheme.projection).sum(axis=1),
     )
     return estimates + threshold * variance * slope @ scheme.projection
-
-
-def cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The cosine between every row of `first` and every row of `second`; 0 for a zero row."""
-    first, second = (
-        rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
-        for rows in (first.astype(np.float32), second.astype(np.float32))
-    )
-    return first @ second.T
 
 
 def match(

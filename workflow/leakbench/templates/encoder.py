@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.fft import idct
 
 from leakbench.errors import InputError
+from leakbench.templates.orthonormal import orthonormal
 
 ProjectionKind = Literal["orthonormal", "iid"]
 MAX_DIMENSION = 8192
@@ -19,6 +19,8 @@ def draw_projection(
 
     An orthonormal A has orthonormal rows if m <= n, and orthonormal columns otherwise.
     """
+    from scipy.fft import idct  # slow to import, and planning a study only names the scheme
+
     if not (1 <= dimension <= MAX_DIMENSION and 1 <= length <= MAX_DIMENSION):
         raise InputError(
             f"Cannot project {dimension} values to {length}. "
@@ -27,9 +29,7 @@ def draw_projection(
     if kind == "iid":
         mixing = rng.standard_normal((length, dimension)) / np.sqrt(dimension)
     elif kind == "orthonormal":
-        q, r = np.linalg.qr(rng.standard_normal((max(length, dimension), min(length, dimension))))
-        q *= np.sign(np.diag(r))
-        mixing = q if length >= dimension else q.T
+        mixing = orthonormal(length, dimension, rng)
     else:
         raise InputError(f"Unknown kind of projection {kind!r}. Choose orthonormal or iid.")
     return np.ascontiguousarray(idct(mixing, axis=1, norm="ortho"), dtype=np.float32)

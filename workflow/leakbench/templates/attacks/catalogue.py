@@ -6,6 +6,12 @@ from typing import Any
 from leakbench.errors import InputError
 
 BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+    "as-is": ("as_is:AsIs", {}),
+    "known-pairs": ("learnt_linear:KnownPairs", {}),
+    "learnt-linear": ("learnt_linear:LearntLinear", {"draws": 50}),
+    "learnt-network": ("learnt_network:LearntNetwork", {"draws": 100, "steps": 300}),
+    "search": ("search:Search", {"draws": 50, "chains": 8, "iterations": 15, "generations": 40}),
+    "sampling": ("sampling:Sampling", {"chains": 2, "iterations": 200}),
     "pseudo-inverse": ("linear:PseudoInverse", {}),
     "ridge": ("linear:Ridge", {}),
     "descent-linear": ("descent:LinearDescent", {"iterations": 20}),
@@ -27,6 +33,8 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
         {"components": 200, "rank": 16, "refined": 4, "copies": 0},
     ),
 }
+# These need nothing of a scheme but to call it. The others are STCA's, apart from `sampling`.
+GENERIC = ("as-is", "known-pairs", "learnt-linear", "learnt-network", "search")
 MOST = {
     "steps": 10_000_000,
     "further_steps": 10_000_000,
@@ -37,6 +45,8 @@ MOST = {
     "refined": 1024,
     "chains": 1024,
     "copies": 100,
+    "draws": 10_000,
+    "generations": 100_000,
 }
 
 
@@ -54,7 +64,9 @@ def resolve(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]
         if option not in defaults:
             known = ", ".join(defaults) or "none"
             raise InputError(f"The attack {name} has no option {option!r}. It has: {known}.")
-        least = 0 if option in ("chains", "copies") or (name, option) == ("bayes", "steps") else 1
+        least = (
+            0 if option == "copies" or (name == "bayes" and option in ("steps", "chains")) else 1
+        )
         if not isinstance(value, int) or not least <= value <= MOST[option]:
             raise InputError(
                 f"Give {option} of the attack {name} as a whole number >= {least} "

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from leakbench.templates.encoder import Scheme
 from leakbench.templates.likelihood import View, levels
+from leakbench.templates.similarity import paired_cosines
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Background:
     image_shape: tuple[int, int] | None = None
     # An attack that trains leaves its validation errors here, under a name for each network.
     curves: dict[str, list[float]] = field(default_factory=dict)
+    # What `fit` has learnt, by encoder. A study stores it between fitting and reconstructing.
+    learnt: dict[str, Any] = field(default_factory=dict)
 
     def draw(self, count: int) -> np.ndarray:
         return self.samples[self.rng.integers(len(self.samples), size=count)]
@@ -34,15 +37,19 @@ class Background:
 class Observation:
     """The k templates held of each of N sources, and the encoder as a black box."""
 
-    templates: np.ndarray  # (k, N, m), int8
+    templates: np.ndarray  # (k, N, m)
     protect: Callable[[np.ndarray], np.ndarray]  # (M, n) vectors to (k, M, m) such templates
-    code: Callable[[np.ndarray], np.ndarray]  # (M, n) vectors to (M, m) clean codes
+    code: Callable[[np.ndarray], np.ndarray]  # to (M, m) first templates; STCA's have no noise
     encoder: str = "encoder"  # observations with the same name share `code`
     source_noise: float = 0.0  # the variance by which each enrolment differs from the source
-    granted: tuple[Scheme, ...] = ()  # one for each template, if the attack knows the parameters
+    granted: tuple[Any, ...] = ()  # each template's key, if the attack knows the parameters
+    compare: Callable[[np.ndarray, np.ndarray], np.ndarray] = paired_cosines  # two (M, m) to (M,)
+    responses: Callable[[Any, Any], Any] | None = None  # the scheme's own, of vectors and a key
+    known: np.ndarray | None = None  # (k, M, m), the templates of the first M background samples
 
     @property
     def scheme(self) -> Scheme:
+        """STCA's key is its public parameters. This and what follows serve only that scheme."""
         return self.granted[0]
 
     @property
@@ -63,7 +70,11 @@ class Observation:
 
 
 class Attack(Protocol):
-    """Built once as `Attack(background, **options)`, then asked about many observations."""
+    """Built once as `Attack(background, **options)`, then asked about many observations.
+
+    It may have `fit(observed)`, which learns what all observations of that encoder share.
+    Its `threat` is "stolen-key" unless it says "known-pairs" or "no-key": it then cannot protect.
+    """
 
     knows_parameters: bool
 

@@ -1,16 +1,37 @@
 """Asking an attack about an observation, under its threat model."""
 
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
 from leakbench.errors import InputError
 from leakbench.templates.attacks.interface import Attack, Observation
 
+THREATS = ("stolen-key", "known-pairs", "no-key")
+
+
+def threat_of(attack: Attack) -> str:
+    threat = getattr(attack, "threat", THREATS[0])
+    if threat not in THREATS:
+        raise InputError(f"An attack's threat is {threat!r}. Choose from {', '.join(THREATS)}.")
+    return threat
+
+
+def _without_key(vectors: np.ndarray) -> NoReturn:
+    raise InputError('An attack without the key cannot protect. Set its threat to "stolen-key".')
+
 
 def candidates(attack: Attack, observed: Observation, dimension: int) -> np.ndarray:
-    """Return (C, N, n) estimates. An attack that claims not to know the parameters gets none."""
-    granted = observed if attack.knows_parameters else replace(observed, granted=())
+    """Return (C, N, n) estimates. An attack gets no more than it claims to know."""
+    threat = threat_of(attack)
+    granted = replace(observed, known=observed.known if threat == "known-pairs" else None)
+    if threat != "stolen-key":
+        granted = replace(granted, protect=_without_key, code=_without_key)
+    if threat != "stolen-key" or not attack.knows_parameters:
+        granted = replace(granted, granted=(), responses=None)
+    if threat == "known-pairs" and observed.known is None:
+        raise InputError("An attack on known pairs runs only in an audit. Try learnt-linear.")
     estimates = np.asarray(attack.reconstruct(granted), dtype=np.float32)
     name, shape = type(attack).__name__, (observed.templates.shape[1], dimension)
     if estimates.shape[-2:] != shape or estimates.ndim > 3:
