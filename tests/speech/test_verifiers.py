@@ -7,12 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnx
 import pytest
+import soundfile
 import tiny
 import torch
 from tiny_onnx import WEIGHTS, save_onnx
 from tiny_speechbrain import ECAPA, XVECTOR, save_speaker_checkpoint, save_speechbrain_checkpoint
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
+from leakbench.audio import read_audio
 from leakbench.errors import InputError
 from leakbench.speech.cipher import normalised
 from leakbench.speech.keys import generate_key
@@ -40,6 +42,7 @@ def returning(result):
 
 Nan = returning(lambda _: np.array([1, np.nan]))
 Batched = returning(lambda _: np.ones((1, 4)))
+Zeros = returning(lambda _: np.zeros(4))
 Nothing = returning(lambda _: None)
 Tracked = returning(lambda _: torch.ones(4, requires_grad=True))
 Unpooled = returning(lambda waveform: waveform[::160])
@@ -218,7 +221,13 @@ def test_a_speechbrain_model_that_is_no_whole_verifier_is_refused(tmp_path, refe
     partial = shutil.copytree(references["ecapa"], tmp_path / "partial")
     (partial / "embedding_model.ckpt").unlink()
     recogniser = save_speechbrain_checkpoint(tmp_path / "recogniser")
-    for folder, cause in {partial: "lacks embedding_model.ckpt", recogniser: "this role"}.items():
+    yaml = shutil.copytree(references["ecapa"], tmp_path / "edited") / "hyperparams.yaml"
+    yaml.write_text(yaml.read_text().replace("n_mels: 80", "n_mels: 40"))
+    for folder, cause in {
+        partial: "lacks embedding_model.ckpt",
+        recogniser: "this role",
+        yaml.parent: "cannot embed audio",
+    }.items():
         with pytest.raises(InputError, match=cause):
             load_verifier(folder, trusted=True)
 
@@ -279,3 +288,25 @@ for reference in {[str(reference) for reference in references.values()]}:
 print("torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_verify_prints_the_cosine_under_any_verifier(run_cli, references, recordings, family):
+    files, verifier = (recordings[0], recordings[-1]), load_verifier(references[family], True)
+    a, b = (verifier.embed(read_audio(file)) for file in files)
+    result = run_cli("verify", *files, "--model", references[family], "--trust")
+    assert float(result.out) == pytest.approx(a @ b / np.sqrt(a @ a * (b @ b)), abs=2e-6)
+
+
+def test_verify_refuses_what_it_cannot_score(run_cli, references, recordings, tmp_path):
+    soundfile.write(tmp_path / "silence.wav", np.zeros(9000), 16_000)
+    run_cli("keygen", tmp_path / "my.key", "-n", 3)
+    run_cli("encrypt", recordings[0], tmp_path / "secret.wav", "--key", tmp_path / "my.key")
+    for file, model, cause in [
+        (tmp_path / "silence.wav", references["onnx"], "silence.wav is silent"),
+        (tmp_path / "secret.wav", references["onnx"], "ciphertext"),
+        (recordings[1], references["ecapa"], "--trust"),
+        (recordings[1], references["class"].replace(":Spectrum", ":Zeros"), "only zeros"),
+    ]:
+        result = run_cli("verify", recordings[0], file, "--model", model)
+        assert (result.code, result.out) == (1, "") and cause in result.err

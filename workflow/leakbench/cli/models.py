@@ -36,7 +36,10 @@ def register(commands: Commands) -> None:
     parser.add_argument("first", type=Path, metavar="A")
     parser.add_argument("second", type=Path, metavar="B")
     parser.add_argument(
-        "--model", required=True, metavar="DIR", help="a verifier, plain or encrypted"
+        "--model",
+        required=True,
+        metavar="VERIFIER",
+        help="a hub name, a folder, FILE.onnx or FILE.py:Class",
     )
     _add_inference_options(parser)
     parser.set_defaults(run=verify)
@@ -101,4 +104,7 @@ def transcribe(arguments: argparse.Namespace) -> None:
 
 
 def verify(arguments: argparse.Namespace) -> None:
-    print(f"{_service(arguments).verify(arguments.first, arguments.second):.6f}")
+    from leakbench.speech.verifiers.comparison import compare
+
+    files = arguments.first, arguments.second
+    print(f"{compare(*files, arguments.model, arguments.trust, arguments.precision):.6f}")

@@ -74,6 +74,8 @@ def _toolkit(session: Any, file: Path) -> Toolkit:
             f"verifier takes (batch, any number of frames, {_BANKS}) and has one. Export it so, or "
             "wrap it in a class of your own."
         )
+    if inputs[0].type != "tensor(float)":
+        raise InputError(f"{file} takes a {inputs[0].type}. Export it in float32.")
     metadata = session.get_modelmeta().custom_metadata_map
     if metadata.get("sample_rate", str(SAMPLE_RATE)) != str(SAMPLE_RATE):
         raise InputError(f"{file} does not work at 16 kHz. Name another verifier.")

@@ -8,6 +8,7 @@ import numpy as np
 from leakbench.audio import SAMPLE_RATE
 from leakbench.errors import InputError
 from leakbench.speech.models.sources import is_speechbrain, require_trust
+from leakbench.speech.verifiers.verifier import SHORTEST
 
 KIND = "a SpeechBrain speaker model"
 _MODULES = ("compute_features", "mean_var_norm", "embedding_model")
@@ -41,6 +42,12 @@ class Encoder:
         for module in self.model.modules():
             if hasattr(module, "_get_gauss_noise"):  # an x-vector's scores would vary between runs
                 module._get_gauss_noise = lambda shape, device: torch.zeros(shape, device=device)
+        try:
+            self.embed(np.random.default_rng(0).normal(0, 0.1, SHORTEST).astype(np.float32))
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{folder} loads but cannot embed audio. Check its hyperparams.yaml. {error}"
+            ) from None
 
     def embed(self, waveform: np.ndarray) -> np.ndarray:
         import torch
