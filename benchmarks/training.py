@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 import transformers
 from inference import decoding, plain_loop
+from leakbench.study.speech.training_data import channel, hold_out
 from measure import timed, utterances
 
 import leakbench as lb
@@ -20,7 +21,6 @@ from leakbench.speech.training.fine_tuning import Recipe, fine_tune
 from leakbench.speech.training.loop import rate_factor
 from leakbench.study.speech.protection import Protector
 from leakbench.study.speech.settings import SemiInformedSettings
-from leakbench.study.speech.training_data import channel, hold_out
 
 BASELINE_STEPS, BASELINE_RATE = 60, 2e-5  # at 1e-4 it collapses to blanks
 

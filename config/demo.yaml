@@ -4,32 +4,22 @@ description: >-
   A demonstration. The voices are synthetic and few, and the attackers barely train, so these
   figures show that the workflow runs and say little about real speech.
 seed: 0
+positive_control: false
 
 speech:
-  recogniser:
-    model: facebook/wav2vec2-base-960h
-    revision: 22aad52d435eb6dbaf354bdad9b0da84ce7d6156
   evaluation: {path: ../workflow/resources/demo-corpus/test, redistributable: true}
   training:
     - {path: ../workflow/resources/demo-corpus/train, redistributable: true}
   n_keys: [1, 3]
   equivalence_utterances: 2
   attacks:
-    ignorant:
-      function: leakbench.speech.attacks.ignorant:adjust_time_scale
-      threat: ignorant
-      schemes: [all]
-    ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
-    key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
-    known-plaintext:
-      function: leakbench.speech.attacks.known_plaintext:known_plaintext
-      threat: known-plaintext
-    server: {function: "leakbench.speech.attacks.server:server", threat: server}
-  shared_key: [ignorant, semi-informed, key-recovery]
+    simple-inverses: {options: {pairs: 8, steps: 20, most_steps: 0}}
+    restorer: {options: {steps: 20, most_steps: 0}}
   verifier:
     enrolment_count: 2
   semi_informed:
     steps: 20
+    most_steps: 0
   validation: {speakers: 2, utterances: 4, checks: 2}
   sweep:
     utterances: 3

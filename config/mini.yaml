@@ -5,31 +5,21 @@ description: >-
   and MNIST (LeCun, Cortes and Burges). The semi-informed attacker trains for minutes, and makes up
   for that by aligning the classes of blocks before the paper's time-scale adjustment.
 seed: 0
+positive_control: false
 
 speech:
-  recogniser:
-    model: facebook/wav2vec2-base-960h
-    revision: 22aad52d435eb6dbaf354bdad9b0da84ce7d6156
   evaluation: {librispeech: test-clean, ids: lists/mini-test-clean.txt}
   training:
     - {librispeech: dev-clean, ids: lists/mini-dev-clean.txt}
     - {librispeech: train-clean-5, ids: lists/mini-train-clean-5.txt}
   n_keys: [1, 3, 5, 7, 9]
   equivalence_utterances: 10
-  attacks:
-    ignorant:
-      function: leakbench.speech.attacks.ignorant:adjust_time_scale
-      threat: ignorant
-      schemes: [all]
-    ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
-    key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
-    known-plaintext:
-      function: leakbench.speech.attacks.known_plaintext:known_plaintext
-      threat: known-plaintext
-    server: {function: "leakbench.speech.attacks.server:server", threat: server}
-  shared_key: [ignorant, semi-informed, key-recovery]
+  attacks: # the orthogonal scheme falls to key recovery, so it is spared the generic attacks
+    simple-inverses: {schemes: [mcadams]}
+    restorer: {schemes: [mcadams]}
+    restore-own-key: null
   schemes:
-    mcadams: {scheme: "leakbench.speech.mcadams:McAdams", hides: [speaker]}
+    mcadams: {}
   verifier:
     compare: true
     enrolment_count: 4

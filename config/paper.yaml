@@ -5,6 +5,7 @@ description: >-
   and VoxCeleb1 with an x-vector on wav2vec 2.0 Base for verification.
 paper_scale: true
 seed: 0
+positive_control: false
 
 speech:
   # Large, with two 1024-unit layers. Its YAML is executable, and comes from SpeechBrain's makers.
@@ -16,18 +17,7 @@ speech:
   n_keys: [1, 3, 5, 7, 9]
   shards: 4
   equivalence_utterances: 100
-  attacks:
-    ignorant:
-      function: leakbench.speech.attacks.ignorant:adjust_time_scale
-      threat: ignorant
-      schemes: [all]
-    ignorant-lowpass: {function: "leakbench.speech.attacks.lowpass:low_pass", threat: ignorant}
-    key-recovery: {function: "leakbench.speech.attacks.ciphertext_only:recover_key"}
-    known-plaintext:
-      function: leakbench.speech.attacks.known_plaintext:known_plaintext
-      threat: known-plaintext
-    server: {function: "leakbench.speech.attacks.server:server", threat: server}
-  shared_key: [ignorant, semi-informed, key-recovery]
+  attacks: {simple-inverses: null, restorer: null, restore-own-key: null}
   verifier:
     backend: xvector
     front_end: {model: facebook/wav2vec2-base, revision: main}
@@ -49,6 +39,7 @@ speech:
     front_end_rate: 0.0001
     back_end_rate: 0.005
     steps: 20000
+    most_steps: 0
     batch: 6
     seeds: 3
     never_repeating: true

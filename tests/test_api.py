@@ -8,7 +8,7 @@ import soundfile
 import tiny
 
 import leakbench
-from leakbench.study.project import PROJECT
+from leakbench.project import PROJECT
 
 PAGES = [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"), PROJECT / "config/README.md"]
 

@@ -8,7 +8,7 @@ import torch
 import transformers
 import yaml
 
-from leakbench.study.project import PROJECT
+from leakbench.project import PROJECT
 
 DEMO_CORPUS = PROJECT / "workflow/resources/demo-corpus"
 TOKENS = ["<pad>", "<s>", "</s>", "<unk>", "|", "'", *string.ascii_uppercase]

@@ -31,9 +31,7 @@ def test_an_installed_copy_runs_in_a_folder_with_a_space(
     python, leakbench = (lab.path / "an env/bin" / name for name in ("python", "leakbench"))
     lab(python, "-m", "pip", "install", *OFFLINE, requirement)
     shutil.rmtree(clone.path)
-    assert str(lab.path) in lab(
-        python, "-c", "import leakbench.study.project as p; print(p.PROJECT)"
-    )
+    assert str(lab.path) in lab(python, "-c", "import leakbench.project as p; print(p.PROJECT)")
 
     # Equal digests mean the same demo: its settings, its corpus and its code.
     assert demo_jobs and outputs(lab(leakbench, "run", "--dry-run")) == demo_jobs

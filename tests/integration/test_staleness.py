@@ -71,7 +71,7 @@ def test_code_edited_during_a_run_is_not_filed_under_the_old_digest(gaussian):
     gaussian.replace(
         "workflow/leakbench/templates/attacks/linear.py", "\nclass Ridge", "\nNEW = 1\nclass Ridge"
     )
-    printed = gaussian(sys.executable, "-m", "leakbench.study.worker", order, fails=True)
+    printed = gaussian(sys.executable, "-m", "leakbench.engine.worker", order, fails=True)
     assert "changed during this run" in printed
     assert not folder.exists()
 

@@ -20,7 +20,7 @@ from leakbench.speech.mcadams import McAdams
 from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.inference import Runner
 from leakbench.speech.models.store import redescribed
-from leakbench.speech.simple_schemes import Pitch, Speed
+from leakbench.speech.schemes.disguises import Pitch, Speed
 from leakbench.speech.training.examples import Examples
 
 CORPUS = [replace(u, text=None) for u in read_corpus(tiny.DEMO_CORPUS / "train").utterances]

@@ -6,7 +6,7 @@ from scipy.signal import get_window, lfilter
 from leakbench.errors import InputError
 from leakbench.speech.effects import change_tempo, shift_frequencies
 from leakbench.speech.mcadams import McAdams
-from leakbench.speech.simple_schemes import Pitch, SpectralInversion, Speed, TimeReversal
+from leakbench.speech.schemes.disguises import Pitch, SpectralInversion, Speed, TimeReversal
 
 TONE = np.sin(2 * np.pi * 1000 * np.arange(16_000) / 16_000).astype(np.float32)
 SCHEMES = [McAdams(), Pitch(), SpectralInversion(), Speed(), TimeReversal()]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from leakbench.study.speech.training_data import channel, hold_out
 
 from leakbench.corpora.sources import read_corpus
 from leakbench.metrics.verification import eer
@@ -13,7 +14,6 @@ from leakbench.speech.training.fine_tuning import Recipe, fine_tune
 from leakbench.speech.training.loop import Phase, train
 from leakbench.speech.training.whitening import fit_gender, fit_whitening
 from leakbench.study.speech.protection import Protector
-from leakbench.study.speech.training_data import channel, hold_out
 
 CORPUS = read_corpus(tiny.DEMO_CORPUS / "train").utterances
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import tiny
 
-from leakbench.study import worker
+from leakbench.engine import worker
 from leakbench.study.config import load_config
 from leakbench.study.plan import plan_study
 

@@ -1,6 +1,6 @@
 import pytest
 
-from leakbench.study.code_digest import code_digest
+from leakbench.engine.code_digest import code_digest
 
 SOURCE = "import helper\n\ndef attack(x):\n    return helper.undo(x, 2)\n"
 

@@ -7,9 +7,9 @@ import soundfile
 import tiny
 
 from leakbench.errors import InputError
+from leakbench.project import NAMED, PROJECT
 from leakbench.study.config import Config, load_config
 from leakbench.study.plan import plan_study
-from leakbench.study.project import NAMED, PROJECT
 from leakbench.study.settings import Settings
 
 

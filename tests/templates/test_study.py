@@ -6,13 +6,13 @@ import sys
 import numpy as np
 import pytest
 
+from leakbench.engine.job import Job, with_ancestors
 from leakbench.errors import InputError
 from leakbench.plugins import load
 from leakbench.report.parts import Table
 from leakbench.report.results import Results
 from leakbench.report.templates.rows import value_of, where
 from leakbench.report.templates.sections import sections
-from leakbench.study.job import Job, with_ancestors
 from leakbench.study.templates.plan import plan
 from leakbench.study.templates.settings import TemplateSettings
 

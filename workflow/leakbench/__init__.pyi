@@ -5,10 +5,12 @@ from .corpora.corpus import Utterance as Utterance
 from .corpora.sources import read_corpus as read_corpus
 from .errors import InputError as InputError
 from .metrics.distortion import nmse as nmse
+from .metrics.metric import Metric as Metric
 from .metrics.verification import det_curve as det_curve
 from .metrics.verification import eer as eer
 from .metrics.verification import verification_metrics as verification_metrics
 from .metrics.wer import word_errors as word_errors
+from .schemes import Scheme as Scheme
 from .speech.attacks.procrustes import key_from_kernels as key_from_kernels
 from .speech.attacks.procrustes import key_from_plaintext as key_from_plaintext
 from .speech.attacks.recovery.recover import Recovery as Recovery
@@ -30,7 +32,8 @@ from .speech.models.checkpoints import load_model as load_model
 from .speech.models.encryption import encrypt_model as encrypt_model
 from .speech.models.encryption import load_encrypted as load_encrypted
 from .speech.models.encryption import save_model as save_model
-from .speech.schemes import Scheme as Scheme
 from .speech.service import Service as Service
+from .speech.verifiers import Verifier as Verifier
+from .speech.verifiers import load_verifier as load_verifier
 from .templates.estimators import STCA as STCA
 from .templates.estimators import Reconstructor as Reconstructor

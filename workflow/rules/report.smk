@@ -1,22 +1,15 @@
-rule report:
-    """Build the tables, figures and page from the result files."""
-    input:
-        parents("report"),
-    output:
-        report(
-            folder("report"),
-            patterns=REPORTED,
-            category=lambda wildcards: wildcards.get("kind", "report").capitalize(),
-        ),
-    log:
-        log_file("report"),
-    threads: 1
-    resources:
-        **needs(memory=2000, minutes=20),
-    params:
-        **ORDER,
-    shell:
-        WORK
+def shown(output):
+    """What `snakemake --report` shows."""
+    patterns = ["report.html", "{kind,figures}/{part}.png", "{kind,tables}/{part}.csv"]
+    return report(output, patterns=patterns, category=lambda w: w.get("kind", "report").capitalize())
+
+
+step("decide_control", "Say whether a verdict waits for the positive control.", 1000, 5, local=True)
+step("report", "Build the tables, figures and page from the results.", 2000, 20, marked=shown)
+
+# Snakemake deletes a rule's outputs before it runs, and the stamp lists what may be replaced. So
+# where the stamp is there but its files are not, the rule has another output.
+is_outdated = study.stamp.is_file() and not is_intact(study.stamp)
 
 
 rule publish:
@@ -24,30 +17,26 @@ rule publish:
     input:
         folders([study.report]),
     output:
-        republish(),
-        stamp=study.stamp,
-        page=str(study.stamp.parent / "report.html"),
+        temp(touch(f".snakemake/leakbench/republish-{time.time()}")) if is_outdated else study.stamp,
     log:
         f"logs/{study.name}/publish.log",
     localrule: True
-    threads: 1
-    resources:
-        **needs(memory=500, minutes=5),
     params:
-        python=ORDER["python"],
+        python=lambda wildcards, output: sys.executable,
+        paths=lambda wildcards, output: [study.stamp, study.specifications / "publish/report.failed"],
     shell:
-        "{params.python:q} -m leakbench.study.publish {input:q} {output.stamp:q} 2>&1 | tee {log:q}"
+        "{params.python:q} -m leakbench.engine.publish {input:q} {params.paths:q} 2>&1 | tee {log:q}"
 
 
 rule speech:
     """Run the speech half alone, without the report."""
     input:
-        folders(study.speech),
+        folders(study.targets["speech"]),
     localrule: True
 
 
 rule templates:
     """Run the template jobs that need no speech, without the report."""
     input:
-        folders(study.templates),
+        folders(study.targets["templates"]),
     localrule: True

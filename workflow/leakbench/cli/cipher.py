@@ -51,9 +51,9 @@ def keygen(arguments: argparse.Namespace) -> None:
 
     import numpy as np
 
+    from leakbench.engine.sharing import exclude_secret
     from leakbench.speech.keys import generate_key, save_key
     from leakbench.speech.models.sources import geometry, is_speechbrain, manifests_folder
-    from leakbench.study.sharing import exclude_secret
 
     sizes = (arguments.block, arguments.stride)
     if sizes.count(None) == 1 or (arguments.model and arguments.block is not None):

@@ -34,5 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"leakbench: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("leakbench: the input does not fit into memory. Split it.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130

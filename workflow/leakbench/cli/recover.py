@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     from leakbench.audio import write_audio
     from leakbench.audio_folders import convert, output_files
+    from leakbench.engine.sharing import exclude_secret
     from leakbench.speech.keys import save_key
-    from leakbench.study.sharing import exclude_secret
 
     outputs = output_files(arguments.source, arguments.target)
     files = list(outputs)

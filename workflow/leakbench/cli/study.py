@@ -3,10 +3,18 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from leakbench.cli.main import Commands
-from leakbench.study.project import PROJECT, config_file
+from leakbench.errors import InputError
+from leakbench.project import PROJECT, config_file
+
+if TYPE_CHECKING:
+    from leakbench.engine.graph import Graph
+    from leakbench.study.config import Config
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
@@ -71,32 +79,36 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
 
-def check(arguments: argparse.Namespace) -> None:
-    from contextlib import chdir
-
+@contextmanager
+def planned(source: str, directory: Path) -> Iterator[tuple["Config", "Graph"]]:
+    """Plan a study, and stay in its directory."""
+    from leakbench.engine.ownership import check_owner
     from leakbench.study.config import load_config
-    from leakbench.study.notices import before_jobs
     from leakbench.study.plan import plan_study
 
-    config = load_config(arguments.file or arguments.config)
-    arguments.directory.mkdir(parents=True, exist_ok=True)
-    with chdir(arguments.directory):
-        study = plan_study(config)
-        pending = study.pending
-        before_jobs(pending, config.paper_scale)
-    print(f"{config.name}: no faults. {len(pending)} of {len(study.jobs)} jobs have yet to run.")
+    file = config_file(source)
+    config = load_config(file)
+    directory.mkdir(parents=True, exist_ok=True)
+    with chdir(directory):
+        check_owner(config.name, file)
+        yield config, plan_study(config)
+
+
+def check(arguments: argparse.Namespace) -> None:
+    from leakbench.study.notices import before_jobs
+
+    with planned(arguments.file or arguments.config, arguments.directory) as (config, study):
+        before_jobs(study, config.paper_scale)
+        counts = f"{len(study.pending)} of {len(study.jobs)} jobs have yet to run."
+    print(*study.read, f"{config.name}: no faults. {counts}", sep="\n")
 
 
 def prune(arguments: argparse.Namespace) -> None:
-    from contextlib import chdir
+    from leakbench.engine.ownership import run_lock
+    from leakbench.engine.prune import remove, size, superseded
 
-    from leakbench.study.config import load_config
-    from leakbench.study.plan import plan_study
-    from leakbench.study.prune import remove, size, superseded
-
-    config = load_config(arguments.config)
-    with chdir(arguments.directory):
-        sizes = {folder: size(folder) / 1e6 for folder in superseded(plan_study(config))}
+    with planned(arguments.config, arguments.directory) as (config, study):
+        sizes = {folder: size(folder) / 1e6 for folder in superseded(study)}
         for folder, megabytes in sizes.items():
             print(f"{megabytes:9.1f} MB  {folder}")
         print(f"{config.name}: {len(sizes)} superseded, {sum(sizes.values()):.1f} MB.")
@@ -105,7 +117,11 @@ def prune(arguments: argparse.Namespace) -> None:
         if not (arguments.yes or _agrees("Delete them?")):
             print("Nothing was deleted. To delete them, answer y or pass --yes.")
             return
-        busy = [folder for folder in sizes if not remove(folder)]
+        try:
+            with run_lock(config.name).acquire(blocking=False):
+                busy = [folder for folder in sizes if not remove(folder)]
+        except TimeoutError:
+            raise InputError(f"{config.name} is running, and may need them. Prune later.") from None
     print(f"Deleted {len(sizes) - len(busy)}.", *(f"A job is writing {f}." for f in busy), sep="\n")
 
 

@@ -130,7 +130,7 @@ def _existing_encoder(arguments: argparse.Namespace, secret: Path) -> "STCA":
 
 
 def protect(arguments: argparse.Namespace) -> None:
-    from leakbench.study.sharing import exclude_secret
+    from leakbench.engine.sharing import exclude_secret
     from leakbench.templates.estimators import STCA
     from leakbench.templates.secret import load_secret
     from leakbench.templates.vector_files import read_vectors, write_vectors
@@ -174,8 +174,8 @@ def reconstruct(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from leakbench.metrics.distortion import nmse
-    from leakbench.templates.similarity import cosines
     from leakbench.templates.estimators import Reconstructor, check_templates
+    from leakbench.templates.similarity import cosines
     from leakbench.templates.stored import load_scheme
     from leakbench.templates.vector_files import read_templates, write_vectors
 

@@ -121,7 +121,12 @@ def _anonymised(padded: np.ndarray, coefficient: float, order: int) -> np.ndarra
 
 @dataclass(frozen=True)
 class McAdams:
-    """Each utterance gets a coefficient drawn between `low` and `high`; 1 changes nothing."""
+    """Disguises a voice by shifting its resonances, by a secret amount for each utterance.
+
+    The coefficient is drawn between `low` and `high`; 1 changes nothing.
+    """
+
+    NAME = "mcadams"
 
     low: float = 0.5
     high: float = 0.9

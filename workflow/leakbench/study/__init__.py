@@ -1,1 +1,1 @@
-"""The graph of jobs that Snakemake runs."""
+"""What a study measures: its settings, its plan and its jobs."""

@@ -1,109 +1,73 @@
-"""A configuration as a graph of jobs, and the place of each job's output."""
+"""A configuration as a graph of jobs."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from leakbench.files import atomic
-from leakbench.study.code_digest import code_digest
+from leakbench import plugins
+from leakbench.engine.code_digest import code_digest
+from leakbench.engine.content import folder_hash, remembered
+from leakbench.engine.graph import Graph
+from leakbench.engine.job import Job, with_ancestors
+from leakbench.engine.sharing import keep_out_of_git
+from leakbench.engine.store import PRIVATE, PUBLIC, recorded_files
+from leakbench.errors import InputError
+from leakbench.project import PACKAGE
 from leakbench.study.config import Config
-from leakbench.study.content import folder_hash
-from leakbench.study.job import Job, with_ancestors
-from leakbench.study.project import PACKAGE
-from leakbench.study.sharing import keep_out_of_git
-from leakbench.study.speech.plan import SpeechPlan, plan_speech
+from leakbench.study.disclosure import named_paths, published_config
+from leakbench.study.plugins import describe
+from leakbench.study.speech.plan import plan as plan_speech
 from leakbench.study.templates.plan import plan as plan_templates
-
-ORDERS = Path(".snakemake/leakbench/orders")
-
-
-@dataclass(frozen=True)
-class Study:
-    name: str
-    report: Job
-    speech: Sequence[Job]
-    templates: Sequence[Job]  # without those that rest on the speech half
-
-    @cached_property
-    def jobs(self) -> dict[str, Job]:
-        """Every job, by its output folder."""
-        return {self.folder(job): job for job in with_ancestors(self.report)}
-
-    def folder(self, job: Job) -> str:
-        return f"data/{'private/' * job.private}{self.name}/{job.rule}/{job.label}"
-
-    @property
-    def stamp(self) -> Path:
-        """Marks its folder as a copy of the current report.
-
-        git or DVC may keep reports/<name>, so a report with private recordings does not go there.
-        """
-        plays_private = any(job.rule == "listen" and job.private for job in self.report.parents)
-        area = "reports/private" if plays_private else "reports"
-        return Path(area, self.name, f".stamp-{self.report.digest}")
-
-    @property
-    def pending(self) -> list[Job]:
-        """The jobs that the report waits for. What a finished job rested on is not needed again."""
-        missing = [] if Path(self.folder(self.report)).is_dir() else [self.report]
-        for job in missing:
-            parents = dict.fromkeys(job.parents)
-            missing += [
-                p for p in parents if p not in missing and not Path(self.folder(p)).is_dir()
-            ]
-        return list({self.folder(job): job for job in missing}.values())
-
-    def write_order(self, job: Job) -> Path:
-        """Write what the worker needs to run the job, and return that file."""
-        inputs = {
-            name: self.folder(v) if isinstance(v, Job) else [self.folder(each) for each in v]
-            for name, v in job.inputs.items()
-        }
-        order = {
-            "rule": job.rule,
-            "name": job.name,
-            "function": job.function,
-            "code": {name: code_digest(name) for name in (job.function, *job.code)},
-            "out": self.folder(job),
-            "inputs": inputs,
-            "arguments": {**job.params, **job.locations},
-        }
-        path = ORDERS / self.name / job.rule / f"{job.label}.json"
-        content = json.dumps(order, indent=1)
-        if not path.is_file() or path.read_text() != content:
-            with atomic(path) as scratch:
-                scratch.write_text(content)
-        return path
+from leakbench.study.variants import Part
 
 
-def _portable(value: Any) -> Any:
-    """Cut paths to their last part: they differ between machines, and reports get passed on."""
-    if isinstance(value, dict):
-        return {key: _portable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_portable(item) for item in value]
-    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+def _is_users(folder: Path, paths: list[Path]) -> bool:
+    """Whether this folder holds something that the study reads."""
+    inside = [path for path in paths if path.is_relative_to(folder.resolve())]
+    return any(not any(recorded_files(each) for each in path.parents) for path in inside)
 
 
-def plan_study(config: Config) -> Study:
-    keep_out_of_git(Path(".snakemake"))  # orders hold the transcripts and paths of a user's corpus
-    speech = plan_speech(config.speech, config.seed) if config.speech else SpeechPlan()
+def _metric_labels(reference: str) -> dict[str, str]:
+    def labels() -> dict[str, str]:
+        found = plugins.load(reference)
+        found = found if isinstance(found, list) else [found]
+        if not all(hasattr(metric, "compute") for metric in found):
+            raise InputError(f"{reference} must be a leakbench.Metric.")
+        return {metric.name: metric.label for metric in found}
+
+    describe(reference)  # which explains a file that does not load
+    return remembered(["labels", reference, code_digest(reference, wording=True)], labels)
+
+
+def plan_study(config: Config) -> Graph:
+    keep_out_of_git(Path(".snakemake"))  # it holds the transcripts and paths of a user's corpus
+    paths = list(named_paths(config.model_dump(mode="json", exclude={"description"})))
+    for folder in (PRIVATE / config.name, Path("reports", config.name)):
+        if _is_users(folder, [path for path in paths if path.suffix != ".yaml"]):
+            raise InputError(f"{folder} holds your data, so the study needs another `name:`.")
+    speech = plan_speech(config.speech, config) if config.speech else Part()
     templates = (
-        plan_templates(config.templates, config.seed, speech.embeddings) if config.templates else []
+        plan_templates(config.templates, config, speech.embeddings) if config.templates else Part()
     )
-    results = [*speech.results, *templates]
+    if twice := set(speech.schemes) & set(templates.schemes):
+        raise InputError(f"Both halves have a scheme called {min(twice)!r}. Rename one.")
+    if not (schemes := {**speech.schemes, **templates.schemes}):
+        raise InputError("The study has no scheme to judge. Name one under `schemes`.")
+    results = [*speech.results, *templates.results]
+    is_private = any(job.private for job in results)
+    is_asked = bool(config.speech and config.speech.show_recordings)
+    measured = ["leakbench.metrics.speech:METRICS"] * bool(config.speech) + config.metrics
     study = {
         "name": config.name,
         "description": config.description,
-        "private": any(job.private for job in results),
-        "config": _portable(config.model_dump(mode="json")),
+        "private": is_private,
+        "names": is_asked or not is_private,
+        "config": published_config(config),
         "paper_scale": config.paper_scale,
         "models": speech.models,
-        "data": speech.data,
-        "schemes": speech.schemes,
+        "data": {**speech.data, **templates.data},
+        "schemes": schemes,
+        "metrics": {"top1": "Identified, top-1 (%)", "singling_out": "Singled out (%)"}
+        | {n: label for each in measured for n, label in _metric_labels(each).items()},
+        "papers": [*speech.papers, *templates.papers],
     }
     report = Job(
         "report",
@@ -111,7 +75,16 @@ def plan_study(config: Config) -> Study:
         "leakbench.report.build:build",
         {"study": study},
         {"results": results},
+        code=[f"leakbench.papers.{paper}.report:sections" for paper in study["papers"]],  # type: ignore[attr-defined]
         content=folder_hash(PACKAGE / "report/assets"),
+        wording=True,
     )
-    alone = [job for job in templates if speech.embeddings not in set(with_ancestors(job))]
-    return Study(config.name, report, speech.results, alone)
+    alone = [job for job in templates.results if speech.embeddings not in set(with_ancestors(job))]
+    return Graph(
+        config.name,
+        report,
+        {"speech": speech.results, "templates": alone},
+        confidential=is_asked and is_private,
+        all_private=_is_users(PUBLIC / config.name, paths),
+        read=[*speech.read, *templates.read],
+    )

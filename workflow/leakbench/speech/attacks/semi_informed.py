@@ -1,13 +1,23 @@
-"""What the semi-informed attacker does to a signal before its fine-tuned model hears it."""
+"""What an attacker who knows the scheme can do to a signal without any training."""
 
 import numpy as np
 
-from leakbench.speech.attacks.alignment import align
-from leakbench.speech.attacks.threats import Informed
+from leakbench.speech.attacks.threats import Authorised, Informed
 from leakbench.speech.cipher import join_blocks
 
 
 def preprocess(view: Informed) -> np.ndarray:
-    """The paper's time-scale adjustment, after aligning the classes of blocks if N is given."""
-    blocks = view.blocks if view.n_keys is None else align(view.blocks, view.stride, view.n_keys)
-    return join_blocks(blocks, view.stride)
+    """Time-scale adjustment, after aligning the blocks if the scheme says how."""
+    align = view.protector and getattr(view.protector.scheme, "align_blocks", None)
+    return join_blocks(align(view.blocks) if align else view.blocks, view.stride)
+
+
+def restore_with_own_key(view: Informed) -> np.ndarray:
+    """A `restore` that hardly needs its key serves the attacker too."""
+    assert view.protector
+    return view.protector.restore(view.signal, view.protector.keygen(np.random.default_rng(0)))
+
+
+def restore(view: Authorised) -> np.ndarray:
+    assert view.protector
+    return view.protector.restore(view.signal, view.key)

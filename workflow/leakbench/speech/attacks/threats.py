@@ -1,14 +1,17 @@
 """What each threat model grants an attack, and what an attack returns.
 
-None of these types has room for the key or for the recording under attack.
+Only the authorised user's has room for the key, and none for the recording under attack.
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from leakbench.speech.keys import Key
+
+if TYPE_CHECKING:
+    from leakbench.schemes import Protector
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,12 @@ class Intercepted:
 
 @dataclass(frozen=True, eq=False)
 class Informed(Intercepted):
-    n_keys: int | None = None  # the N that the attacker trained for; 0 if the key never repeats
+    protector: "Protector | None" = None  # the scheme and its settings, if it is code
+
+
+@dataclass(frozen=True, eq=False)
+class Authorised(Informed):
+    key: Any = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

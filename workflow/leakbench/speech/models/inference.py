@@ -44,7 +44,9 @@ def check_length(network: Network, samples: int, name: str = "The input") -> Non
 class Runner:
     """A network on the best device, in the fastest precision that keeps its accuracy."""
 
-    def __init__(self, network: Network, precision: str = "auto") -> None:
+    def __init__(self, network: Network, precision: str = "auto", pooled: bool = False) -> None:
+        """With `pooled`, embeddings are left as the back ends pool them, to be whitened later."""
+        self.pooled = pooled
         self.hardware = choose_hardware(precision, bears_int8(network))
         self.network = accelerated(network, self.hardware)
 
@@ -94,7 +96,10 @@ class Runner:
         states = self.states(blocks[first:last], depth, kernels, first)
         energy = self.energy(blocks[first:last], states)
         embeddings = {
-            kind: normalize(b(states, energy), dim=0).cpu() for kind, b in network.backends.items()
+            kind: (
+                b.pool(states, energy) if self.pooled else normalize(b(states, energy), dim=0)
+            ).cpu()
+            for kind, b in network.backends.items()
         }
         return head(states[-1])[kept].cpu() if head else None, embeddings
 

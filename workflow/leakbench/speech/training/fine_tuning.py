@@ -19,6 +19,7 @@ from leakbench.speech.training.examples import Examples
 from leakbench.speech.training.loop import Check, Phase, train
 
 _MOST_SAMPLES = 36 * SAMPLE_RATE  # longer recordings are cut, and so cannot train with CTC
+_SHIFTS = (-16, -8, -4, 4, 8, 16)  # frames; pairs that agree better when shifted are out of step
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Recipe:
     rate: float
     ctc_rate: float
     head_rate: float
+    most_steps: int = 0  # while it still improves, it trains on to this many in all
 
 
 def _trainable(network: Network, layers: int | None) -> dict[str, Tensor]:
@@ -43,6 +45,17 @@ def _trainable(network: Network, layers: int | None) -> dict[str, Tensor]:
         return name.startswith(("convolutions.", "trunk.feature_projection."))
 
     return {name: weight for name, weight in network.named_parameters() if is_trained(name)}
+
+
+def _in_step(target: Tensor, actual: Tensor) -> Tensor:
+    """The (frames, width) target, unless the frames do not correspond, as after resynthesis.
+
+    Then only the utterance's mean is matched: the target is the actual frames, moved to that mean.
+    """
+    wanted, given = target - target.mean(0), actual - actual.mean(0)
+    in_place, by_chance = (wanted * given).sum(), (wanted.flip(0) * given).sum().abs()
+    nearby = max((wanted.roll(shift, 0) * given).sum() for shift in _SHIFTS)
+    return given + target.mean(0) if nearby > in_place + by_chance else target
 
 
 class _Losses:
@@ -62,9 +75,10 @@ class _Losses:
         actual = states[self.depth].float()
         blocks = frame(self.student, recording[:_MOST_SAMPLES])
         target = self.teacher.states(blocks, self.depth)[self.depth].float().clone()
-        if len(target) != len(actual):  # a scheme may change the tempo
+        is_retimed = abs(len(target) - len(actual)) > 1
+        if len(target) != len(actual):
             target = interpolate(target.T[None], len(actual), mode="linear")[0].T
-        return l1_loss(actual, target)
+        return l1_loss(actual, _in_step(target, actual.detach()) if is_retimed else target)
 
     def ctc(self, states: list[Tensor], utterance: Utterance) -> tuple[Tensor, str]:
         head = self.student.head
@@ -136,4 +150,4 @@ def fine_tune(
         Phase(recipe.matching_steps, matching, step_losses),
         Phase(recipe.ctc_steps, ctc, step_losses),
     ]
-    return state, train(state, phases, validate, checks, checkpoint)
+    return state, train(state, phases, validate, checks, checkpoint, recipe.most_steps)

@@ -5,68 +5,44 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from leakbench.audio import write_audio
-from leakbench.speech.attacks.threats import Intercepted
-from leakbench.speech.ciphertext_file import load_ciphertext
-from leakbench.speech.keys import load_key
-from leakbench.speech.models.sources import geometry
-from leakbench.study.speech.ears import Ear, Known
-from leakbench.study.speech.listing import read_listing
-from leakbench.study.speech.protection import Protected, Protector
-from leakbench.study.speech.sampling import study_rng
-from leakbench.study.speech.threat_models import run_attack
+from leakbench.audio import SAMPLE_RATE, write_audio
+from leakbench.study.speech.listing import is_idle, read_listing
+from leakbench.study.speech.models import Known, Models
+from leakbench.study.speech.protection import Protection
+from leakbench.study.speech.recognise import load_attacker
+from leakbench.study.speech.sampling import select, study_rng
+
+_LONGEST = 30 * SAMPLE_RATE
 
 
-def listen(
+def record_examples(
     out: Path,
-    corpus: Path,
+    corpora: Sequence[Path],
+    trained_on: Sequence[Path],
     model: Path,
-    tuned: Sequence[Path],
-    name: str,
-    attacks: Mapping[str, str],
-    threats: Mapping[str, str],
-    n_keys: int | None,
+    folders: Sequence[Path],
+    attackers: Mapping[str, Mapping[str, Any]],
+    label: Mapping[str, Any],
     seed: int,
     precision: str,
-    encrypted: Path | None = None,
-    keys: Path | None = None,
     **protection: Any,
 ) -> None:
-    """`attacks` gives each attack's function, and `threats` its threat model."""
-    [utterance] = read_listing(corpus)
-    ear, recording = Ear([model], precision), utterance.read()
-    if encrypted and keys:
-        blocks, key = (
-            load_ciphertext(encrypted / "ciphertext.wav")[0].whole_blocks,
-            load_key(keys / f"{n_keys}.json"),
-        )
-        version = Protected(Intercepted(blocks.ravel(), key.block_size, key.stride), key, n_keys)
-    else:
-        protect = Protector(geometry(model), **protection)
-        version = protect(
-            utterance, recording, None, study_rng(seed, "protect", None, utterance.id)
-        )
-    clips = {"original": (recording, ear), "protected": (version.intercepted.signal, ear)}
-    for condition, function in attacks.items():
-        guess = run_attack(
-            function, threats[condition], version, utterance, recording, ear.kernel.numpy()
-        )
-        clips[condition] = (
-            guess.waveform,
-            Ear([model, *tuned], precision) if condition == "semi-informed" else ear,
-        )
+    """An attacker's `model` and `fitted` are indices into `folders`."""
+    learnt = {utterance.id for utterance in read_listing(*trained_on)}
+    [utterance] = select([u for u in read_listing(*corpora) if u.id not in learnt], {"sample": 1})
+    recording, stock = utterance.read(), Models([model], precision)
+    version = Protection(model, **protection)(utterance, recording, study_rng(seed, "example"))
+    clips = {"original": (recording, stock), "protected": (version.intercepted.signal, stock)}
+    for name, attack in attackers.items():
+        stack, fitted = ([folders[i] for i in attack[key]] for key in ("model", "fitted"))
+        if len(stack) > 1 or not any(map(is_idle, fitted)):
+            attacker = load_attacker(model, precision, *fitted, **attack["arguments"])
+            models = Models(stack, precision) if len(stack) > 1 else stock
+            clips[name] = attacker(version, utterance, recording).waveform, models
     known: Known = []
     examples = []
-    for index, (condition, (waveform, hearer)) in enumerate(clips.items()):
-        write_audio(out / f"{index}.wav", waveform)
-        text = hearer.hear(waveform, known=known if hearer is ear else None).text
-        examples.append(
-            {
-                "scheme": name,
-                "n_keys": n_keys,
-                "condition": condition,
-                "file": f"{index}.wav",
-                "transcript": text,
-            }
-        )
+    for index, (name, (waveform, models)) in enumerate(clips.items()):
+        write_audio(out / f"{index}.wav", waveform := waveform[:_LONGEST])
+        text = models.run(waveform, known=known if models is stock else None)["text"]
+        examples.append({**label, "condition": name, "file": f"{index}.wav", "transcript": text})
     (out / "examples.json").write_text(json.dumps(examples))

@@ -9,6 +9,7 @@ from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.encrypted_layer import check_suitable
 from leakbench.speech.models.sources import model_folder
 from leakbench.speech.models.store import redescribed, save_network
+from leakbench.speech.verifiers import store_verifier
 
 
 def fetch_model(out: Path, model: str, revision: str | None, trusted: bool, needs: str) -> None:
@@ -35,3 +36,7 @@ def fetch_listener(out: Path, model: str, revision: str | None) -> None:
     shutil.copytree(
         model_folder(model, revision), out / "checkpoint-files", ignore=shutil.ignore_patterns(".*")
     )
+
+
+def fetch_verifier(out: Path, model: str, revision: str | None, trusted: bool) -> None:
+    store_verifier(model, revision, trusted, out / "verifier")

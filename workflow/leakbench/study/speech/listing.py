@@ -37,3 +37,13 @@ def read_listing(*folders: Path) -> list[Utterance]:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def is_idle(fitted: Path) -> bool:
+    """Whether an attack found on its training pairs that it cannot help."""
+    return (fitted / "attack.json").is_file() and read_json(fitted / "attack.json")["idle"]
+
+
+def read_truth(labels: Path) -> dict[str, Utterance]:
+    utterances = sorted(load_utterances(labels / "labels.jsonl"), key=lambda u: u.id)
+    return {utterance.id: utterance for utterance in utterances}

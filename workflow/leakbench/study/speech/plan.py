@@ -1,168 +1,269 @@
 """The speech half of a study: its inputs checked whole, then its jobs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from leakbench.engine.job import Job
 from leakbench.errors import InputError
 from leakbench.faults import collecting, refuse
-from leakbench.study.code_digest import check_reference
-from leakbench.study.job import Job
-from leakbench.study.speech.plan_inputs import (
+from leakbench.papers.orthogonal import plan as orthogonal
+from leakbench.speech.verifiers import check_verifier
+from leakbench.speech.verifiers.own_class import is_class
+from leakbench.study.config import Config
+from leakbench.study.plugins import check_options
+from leakbench.study.positive_control import if_at_stake
+from leakbench.study.settings import SchemeSettings
+from leakbench.study.speech import measuring
+from leakbench.study.speech.conditions import Attackers
+from leakbench.study.speech.settings import CorpusSource, SpeechSettings, VerifierSettings
+from leakbench.study.speech.sources import (
     Source,
-    check_disjoint,
+    check_sources,
+    depth_of,
     model_job,
     open_source,
     protected_source,
 )
-from leakbench.study.speech.plan_results import TrackResults
-from leakbench.study.speech.plan_track import SchemePlan, Track
-from leakbench.study.speech.settings import SpeechSettings, VerifierSettings
+from leakbench.study.speech.track import Target, Track
+from leakbench.study.variants import Part, Variant, variants
 
-
-@dataclass(frozen=True)
-class SpeechPlan:
-    results: Sequence[Job] = ()
-    embeddings: Job | None = None
-    models: Mapping[str, str] = field(default_factory=dict)  # name: revision
-    data: Mapping[str, str] = field(default_factory=dict)  # name: hash
-    schemes: Mapping[str, Any] = field(default_factory=dict)
+WEAK_SCHEME = "mcadams"  # the positive control
+_SECRETS = {"words", "speaker"}
 
 
 class _Inputs:
     """Opens everything that the settings name, and lists all faults in one error."""
 
-    def __init__(self, settings: SpeechSettings) -> None:
-        verifier, faults = settings.verifier or VerifierSettings(), []  # type: ignore[var-annotated]
-        corpora = {"evaluation": [settings.evaluation], "training": settings.training}
-        corpora |= {"speaker-evaluation": [verifier.evaluation]} if verifier.evaluation else {}
-        corpora |= {"speaker-training": verifier.training} if verifier.training else {}
-        self.sources: dict[str, list[Source]] = {role: [] for role in corpora}
-        for role, listed in corpora.items():
-            for index, corpus in enumerate(listed):
-                with collecting(faults):
-                    self.sources[role].append(
-                        open_source(role + (f"-{index + 1}" if index else ""), corpus)
-                    )
-        self.sources.setdefault("speaker-evaluation", self.sources["evaluation"])
-        self.sources.setdefault("speaker-training", self.sources["training"])
-        for prefix in ("", "speaker-"):
-            for evaluation in self.sources[f"{prefix}evaluation"]:
-                for training in self.sources[f"{prefix}training"]:
-                    with collecting(faults):
-                        check_disjoint(evaluation, training)
+    def __init__(self, settings: SpeechSettings, config: Config) -> None:
+        self.settings, self.faults = settings, list[str]()
+        verifier = settings.verifier or VerifierSettings()
+        self.evaluation = self._open("evaluation", settings.evaluation)
+        self.training = self._open("training", settings.training)
+        self.tried = self._open("speaker-evaluation", list(filter(None, [verifier.evaluation])))
+        self.learnt = self._open("speaker-training", verifier.training)
+        pairs = [
+            (self.evaluation, self.training),
+            (self.tried or self.evaluation, self.learnt or self.training),
+        ]
+        for evaluation, training in {
+            (e, t) for es, ts in pairs for e in es.values() for t in ts.values()
+        }:
+            with collecting(self.faults):
+                check_sources(evaluation, training)
 
         front_end = "pretrained" if verifier.backend == "pretrained" else "trunk"
-        models = {
+        named = {
             "head": settings.recogniser,
             "listener": settings.listener,
             front_end: verifier.front_end,
         }
         self.models: dict[str, Job] = {}
-        self.revisions: dict[str, str] = {}
-        for needs, model in models.items():
+        for needs, model in named.items():
+            with collecting(self.faults):
+                self.models |= {needs: model_job(model, needs)} if model else {}
+        self.front_end = self.models.get(front_end)
+        self.verifiers: dict[str, Job | str] = {}
+        for name, model in settings.verifiers.items():
             if model:
-                with collecting(faults):
-                    self.models[needs], revision = model_job(model, needs)
-                    self.revisions[
-                        self.models[needs].name if self.models[needs].private else model.model
-                    ] = revision
-        self.models["speakers"] = self.models.get(front_end) or self.models.get("head")  # type: ignore[assignment]
+                with collecting(self.faults):
+                    check_verifier(model.model, model.trusted, model.revision)
+                    self.verifiers[name] = (
+                        model.model if is_class(model.model) else model_job(model, "verifier")
+                    )
 
-        self.schemes = [SchemePlan("orthogonal", settings.n_keys)] if settings.n_keys else []
-        for name, scheme in settings.schemes.items():
-            with collecting(faults):
-                if scheme and scheme.scheme:
-                    check_reference(scheme.scheme)
-                    self.schemes.append(
-                        SchemePlan(name, reference=scheme.scheme, options=scheme.options)
-                    )
-                elif scheme:
-                    if verifier.evaluation or verifier.training:
-                        raise InputError(
-                            f"Scheme {name} is a folder, so the verifier cannot have "
-                            "corpora of its own."
-                        )
-                    folders = {
-                        "evaluation": scheme.evaluation_folder,
-                        "training": scheme.training_folder,
-                    }
-                    opened = {
-                        role: protected_source(
-                            f"{name}-{role}", folder, self.sources[role], scheme.redistributable
-                        )
-                        for role, folder in folders.items()
-                        if folder and self.sources[role]
-                    }
-                    self.schemes.append(
-                        SchemePlan(
-                            name,
-                            evaluation=opened.get("evaluation"),
-                            training=opened.get("training"),
-                        )
-                    )
+        self.variants: list[Variant] = []
+        for name, entry in orthogonal.schemes(settings).items():
+            with collecting(self.faults):
+                self.variants += variants(name, entry, "speech", config.show_options)
         for attack in filter(None, settings.attacks.values()):
-            with collecting(faults):
-                check_reference(attack.function)
-        refuse("The study", list(dict.fromkeys(faults)))
+            with collecting(self.faults):
+                check_options(attack.function, list(attack.options))
+        refuse("The study", sorted(set(self.faults), key=self.faults.index))
+
+    def _open(self, role: str, corpora: Sequence[CorpusSource]) -> dict[str, Source]:
+        """By the name that the report shows."""
+        opened = {}
+        for index, corpus in enumerate(corpora):
+            name = role + f"-{index + 1}" * bool(index)
+            with collecting(self.faults):
+                source = open_source(name, corpus, f"{name}/" * (index and "training" in role))
+                if (shown := corpus.name or source.name) in opened:
+                    raise InputError(
+                        f"Two corpora of `{role}` are called {shown}. Give each a `name`."
+                    )
+                opened[shown] = source
+        return opened
+
+    def tracks(self, seed: int) -> Iterator[Track]:
+        settings, head = self.settings, self.models["head"]
+        verifier, training = settings.verifier, list(self.training.values())
+        learnt = list(self.learnt.values()) or training
+        track = partial(Track, settings=settings, seed=seed, verifiers=self.verifiers)
+        is_paper = settings.semi_informed and settings.semi_informed.recipe == "paper"
+        tunes = (
+            verifier
+            and verifier.backend == "xvector"
+            and (verifier.xvector.front_end_rate or is_paper)
+        )
+        apart = self.front_end or self.tried or self.learnt or tunes
+        for name, source in self.evaluation.items():
+            prefix = f"{name}-" * (len(self.evaluation) > 1) + "words-" * bool(apart)
+            own = verifier if source.has_speakers and not apart else None
+            yield track(
+                name,
+                prefix,
+                model=head,
+                evaluation=source,
+                training=training,
+                words=True,
+                speakers=own,
+                listener=self.models.get("listener"),
+            )
+        for name, source in (self.tried or self.evaluation).items() if apart else ():
+            if source.has_speakers:
+                prefix = f"{name}-" * (len(self.evaluation) > 1) + "speakers-"
+                yield track(
+                    name,
+                    prefix,
+                    model=self.front_end or head,
+                    evaluation=source,
+                    training=learnt,
+                    words=False,
+                    speakers=verifier,
+                )
+
+    def target(self, variant: Variant, track: Track) -> Target:
+        if variant.reference:
+            return Target(variant)
+        entry, sets = variant.entry, list(self.evaluation.values())
+        if self.tried or self.learnt:
+            raise InputError(
+                f"Scheme {variant.name} is a folder, so the verifier cannot have its own corpora."
+            )
+        if entry.training_folder and not track.training:
+            raise InputError(
+                f"Scheme {variant.name} has a `training_folder`. Name its originals: `training`."
+            )
+
+        def opened(folders: Sequence[str], among: Sequence[Source], original: Source) -> Source:
+            if len(folders) not in (1, len(among)):
+                raise InputError(f"Scheme {variant.name} needs one folder, or one for each corpus.")
+            folder = folders[among.index(original) % len(folders)]
+            return protected_source(
+                f"{variant.name}-{original.name}", folder, original, entry.redistributable
+            )
+
+        protected = [opened(entry.evaluation_folder, sets, track.evaluation)]
+        learnt = [
+            opened(entry.training_folder, track.training, s)
+            for s in track.training
+            if entry.training_folder
+        ]
+        return Target(variant, protected, protected if track.cross_fitted else learnt)
 
 
-def _tracks(settings: SpeechSettings, seed: int, inputs: _Inputs) -> list[Track]:
-    sources, verifier = inputs.sources, settings.verifier
-    [evaluation], [tried] = sources["evaluation"], sources["speaker-evaluation"]
-    learnable = [source for source in sources["speaker-training"] if source.has_speakers]
-    if not tried.has_speakers:
-        verifier = None
-    elif verifier and (not learnable or learnable != sources["speaker-training"]):
+def _check_track(track: Track) -> None:
+    if not (verifier := track.speakers):
+        return
+    if not all(source.has_speakers for source in track.training):
         raise InputError(
             "The verifier needs a training corpus with speaker labels. Name one, or set "
             "`verifier: null`."
         )
-    track = partial(Track, settings=settings, seed=seed)
-    words = partial(
-        track,
-        model=inputs.models["head"],
-        evaluation=evaluation,
-        training=sources["training"],
-        words=True,
-    )
-    if verifier is None:
-        return [words(name="", speakers=None)]
-    is_paper = settings.semi_informed and settings.semi_informed.recipe == "paper"
-    tunes_front_end = verifier.backend == "xvector" and (
-        verifier.xvector.front_end_rate or is_paper
-    )
-    if not (verifier.front_end or verifier.evaluation or verifier.training or tunes_front_end):
-        return [words(name="", speakers=verifier)]
-    speakers = track(
-        name="speakers-",
-        model=inputs.models["speakers"],
-        evaluation=tried,
-        training=learnable,
-        words=False,
-        speakers=verifier,
-    )
-    return [words(name="words-", speakers=None), speakers]
+    if "xvector" in track.kinds and not track.folds[0]:
+        raise InputError(
+            "An x-vector needs `training`, or four evaluation speakers to cross-fit on."
+        )
+    layers = [
+        *verifier.layers * ("statistics" in track.kinds),
+        *[verifier.xvector.layer] * ("xvector" in track.kinds),
+    ]
+    if layers and (depth := depth_of(track.model)) and max(layers) > depth:
+        raise InputError(
+            f"The verifier asks for layer {max(layers)}, but the model has {depth}. Lower "
+            "`verifier.layers` or `verifier.xvector.layer`."
+        )
 
 
-def plan_speech(settings: SpeechSettings, seed: int) -> SpeechPlan:
-    inputs = _Inputs(settings)
-    tracks = [
-        TrackResults(track, inputs.schemes, inputs.models.get("listener"))
-        for track in _tracks(settings, seed, inputs)
+def _check_columns(variant: Variant, tracks: Sequence[Track]) -> None:
+    """What a scheme claims to hide or to keep must be there to measure."""
+    verifying = [track for track in tracks if track.speakers]
+    for column in {*variant.hides, *variant.keeps} - _SECRETS:
+        if not any(track.folds[0] for track in verifying):
+            raise InputError(
+                f"To measure {column!r}, the corpus needs speaker labels, and 4 speakers or "
+                "`training`."
+            )
+        for source in (s for track in verifying for s in (track.evaluation, *track.training)):
+            columns = {
+                name for u in source.known for name in (*u.labels, *["gender"] * bool(u.gender))
+            }
+            columns |= {"gender"} if source.download and not source.voxceleb else set()
+            if column not in columns:
+                raise InputError(
+                    f"Scheme {variant.name} hides or keeps {column!r}, which the {source.name} "
+                    f"corpus lacks. Choose from {', '.join(['speaker', 'words', *sorted(columns)])}."
+                )
+
+
+def plan(settings: SpeechSettings, config: Config) -> Part:
+    inputs, faults = _Inputs(settings, config), list[str]()
+    tracks = list(inputs.tracks(config.seed))
+    targets: dict[tuple[Track, Variant], Target] = {}
+    for track in tracks:
+        with collecting(faults):
+            _check_track(track)
+        for variant in inputs.variants:
+            with collecting(faults):
+                _check_columns(variant, tracks)
+                targets[track, variant] = inputs.target(variant, track)
+    refuse("The study", list(dict.fromkeys(faults)))
+
+    sources = {**inputs.evaluation, **inputs.tried, **inputs.training, **inputs.learnt}
+    shown = settings.show_recordings
+    columns = sorted({name for v in inputs.variants for name in (*v.hides, *v.keeps)} - _SECRETS)
+
+    def scored(track: Track, name: str, conditions: Sequence[Any]) -> Job:
+        names = bool(shown or (shown is None and not track.evaluation.private))
+        return measuring.score_job(track, name, conditions, columns, config.metrics, names)
+
+    scores, others, examples = [], [], {}
+    for track in tracks:
+        scores.append(scored(track, "plain", measuring.plain_conditions(track)))
+        others += [measuring.description(track), *measuring.verifiers(track)]
+        for variant in inputs.variants:
+            attackers = orthogonal.attackers(track, targets[track, variant])
+            conditions = list(attackers.conditions())
+            scores.append(scored(track, variant.title, conditions))
+            if track is tracks[0]:  # of a sweep, the last setting
+                examples[variant.name] = measuring.examples(attackers, conditions)
+        own = [variant for variant in inputs.variants if orthogonal.is_papers(variant)]
+        others += orthogonal.experiments(track, own, scored, is_first=track is tracks[0])
+    records = {variant.name: variant.record for variant in inputs.variants}
+    if config.positive_control and records:
+        [weak] = variants(WEAK_SCHEME, SchemeSettings(), "speech", False)
+        control = []
+        for track in (track for track in tracks if track.folds[0]):
+            conditions = [
+                replace(c, label={**c.label, "role": "positive-control"})
+                for c in Attackers(track, Target(weak)).conditions()
+                if c.label["role"] == "attack"
+            ]
+            control.append(scored(track, "positive-control", conditions))
+        others += if_at_stake(control, scores, records)
+    others += [job for job in examples.values() if shown or (shown is None and not job.private)]
+    stored = [
+        *inputs.models.values(),
+        *(v for v in inputs.verifiers.values() if isinstance(v, Job)),
     ]
-    results = [
-        job
-        for track in tracks
-        for job in (*track.scores(), track.description(), *track.equivalence())
-    ]
-    results += [*tracks[0].sweep(), *tracks[0].examples()]
-    hides = {name: {"hides": scheme.hides} for name, scheme in settings.schemes.items() if scheme}
-    return SpeechPlan(
-        results,
-        tracks[-1].embeddings(),
-        inputs.revisions,
-        {source.name: source.hash for listed in inputs.sources.values() for source in listed},
-        {"orthogonal": {"hides": ["words", "speaker"]}} | hides,
+    return Part(
+        [*scores, *others],
+        records,
+        {name: {"hash": source.hash, "about": source.about()} for name, source in sources.items()},
+        {job.params.get("model", job.name): job.params["revision"] for job in stored},
+        [f"{name}: {source.about(names=True)}" for name, source in sources.items()],
+        ["orthogonal"] * any(map(orthogonal.is_papers, inputs.variants)),
+        measuring.embeddings(tracks[-1]),
     )

@@ -1,94 +1,116 @@
-"""The user's side of a study: protecting an utterance under any scheme."""
+"""The two sides of a study: protecting an utterance, and attacking it with what a threat grants."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
-from leakbench import plugins
+from leakbench import plugins, schemes
+from leakbench.audio import SAMPLE_RATE
 from leakbench.corpora.corpus import Utterance
 from leakbench.errors import InputError
-from leakbench.speech.attacks.threats import Intercepted
-from leakbench.speech.cipher import encrypt
-from leakbench.speech.keys import Key, generate_key
-from leakbench.speech.models.sources import Geometry
-from leakbench.speech.schemes import Scheme
+from leakbench.speech.attacks import threats
+from leakbench.speech.attacks.threats import Guess, Intercepted
+from leakbench.speech.models.sources import geometry
 from leakbench.study.speech.listing import read_listing
 
-NEVER_REPEATING = 0  # as a number of matrices
+_KNOWN_SAMPLES = SAMPLE_RATE // 2
 
 
 @dataclass(frozen=True, eq=False)
 class Protected:
     intercepted: Intercepted
-    key: Key | None = None
-    n_keys: int | None = None
+    protector: schemes.Protector | None = None
+    key: Any = None
 
 
-def draw_key(n_keys: int, client: Geometry, rng: np.random.Generator) -> Key:
-    return generate_key(
-        n_keys, client.block_size, client.stride, normalise=client.normalise, rng=rng
-    )
-
-
-def under_key(waveform: np.ndarray, key: Key) -> Protected:
-    blocks = encrypt(waveform, key).whole_blocks
-    return Protected(Intercepted(blocks.ravel(), key.block_size, key.stride), key, key.n_keys)
-
-
-def under_endless_key(
-    waveform: np.ndarray, client: Geometry, rng: np.random.Generator
-) -> Protected:
-    """Give each block a uniform direction at its own length, as a fresh Haar matrix would."""
-    blocks = under_key(waveform, draw_key(1, client, rng)).intercepted.blocks
-    noise = rng.standard_normal(blocks.shape, np.float32)
-    noise *= (np.linalg.norm(blocks, axis=1) / np.linalg.norm(noise, axis=1))[:, None]
-    return Protected(
-        Intercepted(noise.ravel(), client.block_size, client.stride), None, NEVER_REPEATING
-    )
-
-
-class Protector:
-    """The orthogonal scheme, a scheme given as code, or audio that was protected elsewhere."""
+class Protection:
+    """A scheme as code, audio that was protected elsewhere, or with neither no protection."""
 
     def __init__(
         self,
-        client: Geometry,
+        model: Path,
         scheme: str | None = None,
         options: Mapping[str, Any] | None = None,
         protected: Sequence[Path] = (),
     ) -> None:
-        self.client, self.reference = client, scheme
-        self.scheme: Scheme | None = plugins.load(scheme)(**options or {}) if scheme else None
+        self.name = f"The scheme {(scheme or '').rpartition(':')[2]}"
         self.ready = {utterance.id: utterance for utterance in read_listing(*protected)}
+        self.protector = None
+        if scheme:
+            self.protector = schemes.build(scheme, options or {}, client=lambda: geometry(model))
 
     def __call__(
         self,
         utterance: Utterance,
-        waveform: np.ndarray,
-        n_keys: int | None,
+        recording: np.ndarray,
         rng: np.random.Generator,
+        key_rng: np.random.Generator | None = None,
     ) -> Protected:
-        if self.ready:
-            return Protected(Intercepted(self.ready[utterance.id].read()))
-        if self.scheme:
-            signal = self.scheme.protect(waveform.copy(), rng)
+        """The key comes from `key_rng` if it belongs to more than this sample."""
+        if not (protector := self.protector):
             return Protected(
-                Intercepted(checked_waveform(signal, f"The scheme {self.reference}", utterance))
+                Intercepted(self.ready[utterance.id].read() if self.ready else recording)
             )
-        if n_keys is None:
-            return Protected(Intercepted(waveform))
-        if n_keys == NEVER_REPEATING:
-            return under_endless_key(waveform, self.client, rng)
-        return under_key(waveform, draw_key(n_keys, self.client, rng))
+        key = protector.keygen(key_rng or rng)
+        signal = _checked(protector.protect(recording, rng, key), self.name, utterance)
+        return Protected(
+            getattr(protector.scheme, "intercept", Intercepted)(signal), protector, key
+        )
 
 
-def checked_waveform(signal: Any, author: str, utterance: Utterance) -> np.ndarray:
+class Attacker:
+    """An attack as a function, or as a class with `recover` and perhaps `fit` and `load`.
+
+    A class gets a waveform, which the function `prepare` makes of what was intercepted.
+    """
+
+    def __init__(
+        self,
+        model: Path,
+        attack: str,
+        threat: str,
+        attack_options: Mapping[str, Any] | None = None,
+        prepare: str | None = None,
+    ) -> None:
+        self.model, self.threat, self.name = model, threat, attack.rpartition(":")[2]
+        loaded = plugins.load(attack)
+        self.learner: Any = loaded(**attack_options or {}) if inspect.isclass(loaded) else None
+        self.function = plugins.load(str(prepare)) if self.learner else loaded
+
+    def view(self, protected: Protected, recording: np.ndarray) -> Intercepted:
+        seen = protected.intercepted
+        public = (seen.signal.copy(), seen.block_size, seen.stride)
+        if self.threat == "semi-informed":
+            return threats.Informed(*public, protected.protector)
+        if self.threat == "authorised":
+            return threats.Authorised(*public, protected.protector, protected.key)
+        if self.threat == "known-plaintext":
+            opening = recording[: min(_KNOWN_SAMPLES, len(recording) // 2)].copy()
+            return threats.KnownPlaintext(*public, opening=opening)
+        if self.threat == "server" and protected.protector:
+            with safe_open(self.model / "weights.safetensors", "numpy") as weights:
+                kernel = weights.get_tensor("convolutions.0.conv.weight")[:, 0].T
+            kernels = protected.protector.scheme.encrypted_kernels(protected.key, kernel)
+            return threats.ServerView(*public, encrypted_kernels=kernels, public_kernel=kernel)
+        return Intercepted(*public)
+
+    def __call__(self, protected: Protected, utterance: Utterance, recording: np.ndarray) -> Guess:
+        result = self.function(self.view(protected, recording))
+        result = self.learner.recover(result) if self.learner else result
+        guess = result if isinstance(result, Guess) else Guess(result)
+        waveform = _checked(guess.waveform, f"The attack {self.name}", utterance)
+        return Guess(waveform, guess.claimed, guess.key)
+
+
+def _checked(signal: Any, author: str, utterance: Utterance) -> np.ndarray:
     """A broken plug-in must stop the study, not pass for a scheme that hides everything."""
-    waveform = np.asarray(signal if signal is not None else [], np.float32)
-    if waveform.ndim != 1 or not waveform.size or not np.isfinite(waveform).all():
+    waveform = np.ascontiguousarray(signal if signal is not None else [], np.float32)
+    if waveform.ndim != 1 or waveform.size < 2 or not np.isfinite(waveform).all():
         raise InputError(
             f"{author} returned no usable waveform for {utterance.id}. It must return a "
             "one-dimensional array of finite samples at 16 kHz."

@@ -7,6 +7,7 @@ from leakbench.corpora.corpus import Utterance
 from leakbench.corpora.fetch import local_copy
 from leakbench.corpora.trees import read_librispeech, read_voxceleb
 from leakbench.corpora.voxceleb import TRIALS_NAME
+from leakbench.engine.store import UNSHARED
 from leakbench.errors import InputError
 from leakbench.faults import refuse
 from leakbench.study.speech.listing import write_listing
@@ -44,3 +45,4 @@ def list_public(
     out: Path, download: Path, voxceleb: str | None, part: Mapping[str, int], labelled: bool
 ) -> None:
     write_listing(out, select(public_utterances(download, voxceleb), part), labelled)
+    (out / UNSHARED).touch()

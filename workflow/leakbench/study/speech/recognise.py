@@ -1,163 +1,118 @@
-"""The job that protects, attacks, transcribes and embeds one shard, for every N.
+"""The job that protects, attacks, transcribes and embeds utterances.
 
-Ciphertexts stay in memory: making one takes less time than reading it back.
+Protected audio stays in memory: making it takes less time than reading it back.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from leakbench.corpora.corpus import Utterance
+from leakbench.audio import SAMPLE_RATE
+from leakbench.corpora.corpus import Utterance, load_utterances
 from leakbench.metrics.waveform import fidelity
 from leakbench.speech.attacks.threats import Guess
-from leakbench.speech.keys import Key, load_key
-from leakbench.speech.models.cores import on_each_core
-from leakbench.speech.models.inference import ModelOutput
-from leakbench.speech.models.sources import geometry
-from leakbench.study.speech.ears import Ear, Known
-from leakbench.study.speech.heard import Row, load_rows, save_rows
-from leakbench.study.speech.listing import read_listing
-from leakbench.study.speech.protection import Protector, draw_key, under_key
-from leakbench.study.speech.sampling import in_share, study_rng
-from leakbench.study.speech.threat_models import run_attack
+from leakbench.speech.verifiers import load_verifier
+from leakbench.study.speech.listing import is_idle, read_listing
+from leakbench.study.speech.models import Known, Models, Shapes
+from leakbench.study.speech.outputs import Row, load_rows, save_each
+from leakbench.study.speech.protection import Attacker, Protected, Protection
+from leakbench.study.speech.sampling import in_share, spread, study_rng
 
 
-def _row(
-    utterance: Utterance,
-    n_keys: int | None,
-    heard: ModelOutput,
-    shared_key: bool = False,
-    **measured: Any,
-) -> Row:
-    said = {"text": heard.text, "embeddings": heard.embeddings}
-    return {"id": utterance.id, "n_keys": n_keys, "shared_key": shared_key} | said | measured
+def load_attacker(
+    model: Path, precision: str, fitted: Path | None = None, **attack: Any
+) -> Attacker:
+    attacker = Attacker(model, **attack)
+    if fitted and attacker.learner:
+        attacker.learner.load(fitted, Models([model], precision).runner)
+    return attacker
 
 
-def _each_utterance(
-    out: Path, corpus: Path, label: str, work: Callable[[Utterance], list[Row]]
-) -> None:
-    utterances = read_listing(corpus)
-    results = tqdm(on_each_core(work, utterances), label, len(utterances), unit="utterance")
-    save_rows(out, [row for rows in results for row in rows])
-
-
-def _plain_results(plain: Path | None, ear: Ear) -> dict[str, ModelOutput]:
-    rows = load_rows(plain) if plain else []
-    return {
-        r["id"]: ModelOutput(r["text"], {k: r["embeddings"][k] for k in ear.network.backends})
-        for r in rows
-    }
-
-
-def _wants_words(ear: Ear, utterance: Utterance, share: float) -> bool:
-    """A model with back ends may skip the words, and so most of its layers."""
-    return not ear.network.backends or in_share(utterance.id, share)
-
-
-def recognise_plain(
-    out: Path, corpus: Path, model: Sequence[Path], precision: str, share: float
-) -> None:
-    ear = Ear(model, precision)
-    _each_utterance(
-        out,
-        corpus,
-        "plain",
-        lambda u: [_row(u, None, ear.hear(u.read(), _wants_words(ear, u, share)))],
-    )
-
-
-def recognise_encrypted(
-    out: Path,
-    corpus: Path,
-    model: Sequence[Path],
-    plain: Path,
-    n_keys: Sequence[int],
-    correct_key: bool,
-    seed: int,
-    precision: str,
-    share: float,
-) -> None:
-    """The encrypted model, under the utterance's own key or, past the header's check, another."""
-    ear, client = Ear(model, precision), geometry(model[0])
-    before = _plain_results(plain, ear)
-
-    def work(utterance: Utterance) -> list[Row]:
-        recording, rows = utterance.read(), []
-        for n in n_keys:
-            key = draw_key(n, client, study_rng(seed, "protect", n, utterance.id))
-            served = (
-                key
-                if correct_key
-                else draw_key(n, client, study_rng(seed, "other", n, utterance.id))
-            )
-            blocks, words = (
-                under_key(recording, key).intercepted.blocks,
-                _wants_words(ear, utterance, share),
-            )
-            rows.append(
-                _row(
-                    utterance,
-                    n,
-                    ear.serve(blocks, served, words, (recording, before[utterance.id])),
-                )
-            )
-        return rows
-
-    _each_utterance(out, corpus, "correct key" if correct_key else "wrong key", work)
-
-
-def _recovery(recording: np.ndarray, key: Key | None, guess: Guess) -> dict[str, Any]:
+def _recovery(recording: np.ndarray, protected: Protected, guess: Guess) -> dict[str, Any]:
     match = fidelity(recording, guess.waveform)
     measured: dict[str, Any] = {"snr": match.snr, "exact": match.exact, "claimed": guess.claimed}
-    if key and guess.key and guess.key.matrices.shape == key.matrices.shape:
-        errors = (np.abs(key.matrices - sign * guess.key.matrices).max() for sign in (1, -1))
-        measured["key_error"] = float(min(errors))
-    return measured
+    key_error = protected.protector and getattr(protected.protector.scheme, "key_error", None)
+    return measured | {"key_error": key_error and guess.key and key_error(protected.key, guess.key)}
 
 
-def recognise_attacked(
+def recognise(
     out: Path,
-    corpus: Path,
+    corpora: Sequence[Path],
     model: Sequence[Path],
-    attack: str,
-    threat: str,
-    n_keys: Sequence[int | None],
-    seed: int,
+    backends: Shapes,
     precision: str,
     share: float,
+    seed: int = 0,
+    stream: Sequence[Any] = (),
+    scopes: Mapping[str, bool] | None = None,
+    background: Mapping[str, Any] | None = None,
+    trained_on: Sequence[Path] = (),
+    unless_idle: Sequence[Path] = (),
     plain: Path | None = None,
-    keys: Path | None = None,
-    **protection: Any,
+    labels: Path | None = None,
+    listener: Path | None = None,
+    language: str = "en",
+    verifiers: Sequence[Mapping[str, Any]] = (),
+    stored: Sequence[Path] = (),
+    scheme: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    protected: Sequence[Path] = (),
+    **attack: Any,
 ) -> None:
-    """Each utterance has its own key. With `keys`, it is also embedded under the shared one."""
-    ear = Ear(model, precision)
-    protect = Protector(geometry(model[0]), **protection)
-    before = _plain_results(plain, ear)
-    shared = {n: load_key(keys / f"{n}.json") for n in n_keys} if keys else {}
+    """Without a scheme or an attack, this hears plain speech.
+
+    `scopes` says for each key scope whether the words are wanted, and `stream` sets one setting's
+    keys apart from another's. `background` picks the part of a training corpus that a back end is
+    fitted on. Utterances that the attacker was `trained_on` are left to another.
+    """
+    if unless_idle and all(map(is_idle, unless_idle)):
+        return
+    excluded = {utterance.id for utterance in read_listing(*trained_on)}
+    utterances = [u for u in read_listing(*corpora) if u.id not in excluded]
+    utterances = spread(utterances, background["utterances"]) if background else utterances
+    most_samples = round(background["seconds"] * SAMPLE_RATE) if background else None
+    models, protect = (
+        Models(model, precision, backends),
+        Protection(model[0], scheme, options, protected),
+    )
+    attacker = load_attacker(model[0], precision, **attack) if attack else None
+    before = {row["id"]: row for row in load_rows(*filter(None, [plain]))}
+    owners = {u.id: u.speaker for u in load_utterances(labels / "labels.jsonl")} if labels else {}
+    folders = (folder / "verifier" for folder in stored)
+    others = {
+        each["name"]: load_verifier(each["code"] or next(folders), each["trusted"], precision)
+        for each in verifiers
+    }
+    if listener:
+        from leakbench.speech.models.listener import Listener
+
+        second = Listener(listener / "checkpoint-files", precision, language)
 
     def work(utterance: Utterance) -> list[Row]:
         recording, rows = utterance.read(), []
         known: Known = [(recording, before[utterance.id])] if before else []
-        versions = [
-            (
-                n,
-                False,
-                protect(utterance, recording, n, study_rng(seed, "protect", n, utterance.id)),
-            )
-            for n in n_keys
-        ]
-        versions += [(n, True, under_key(recording, key)) for n, key in shared.items()]
-        for n, is_shared, version in versions:
-            guess = run_attack(attack, threat, version, utterance, recording, ear.kernel.numpy())
-            words = _wants_words(ear, utterance, share) and not is_shared
-            computes = threat not in ("ignorant", "semi-informed")
-            measured = _recovery(recording, version.key, guess) if computes else {}
-            rows.append(
-                _row(utterance, n, ear.hear(guess.waveform, words, known), is_shared, **measured)
-            )
+        for scope, wants_words in (scopes or {"": True}).items():
+            rng = study_rng(seed, "background" if background else "protect", *stream, utterance.id)
+            owner = {"system": [], "subject": [owners.get(utterance.id)]}.get(scope)
+            key_rng = None if owner is None else study_rng(seed, "shared key", *stream, *owner)
+            row: Row = {"id": utterance.id, "key_scope": scope}
+            waveform, words = recording, wants_words and in_share(utterance.id, share)
+            if not (words or backends):
+                continue
+            if attacker:
+                version = protect(utterance, recording, rng, key_rng)
+                guess = attacker(version, utterance, recording)
+                waveform = guess.waveform
+                row |= _recovery(recording, version, guess) if wants_words else {}
+            waveform = waveform[:most_samples]
+            if listener:
+                rows.append(row | {"text": second.transcribe(waveform), "embeddings": {}})
+                continue
+            output = models.run(waveform, words, known)
+            further = {name: verifier.embed(waveform) for name, verifier in others.items()}
+            rows.append(row | output | {"embeddings": output["embeddings"] | further})
         return rows
 
-    _each_utterance(out, corpus, attack.rpartition(":")[2], work)
+    save_each(out, utterances, work)

@@ -3,18 +3,19 @@
 from dataclasses import asdict
 from typing import Any
 
-from leakbench.study.job import Job
+from leakbench.engine.job import Job
 from leakbench.study.templates.experiments import conditions
 from leakbench.study.templates.settings import DatasetSettings, MnistSettings, TemplateSettings
+from leakbench.study.variants import Part
 from leakbench.templates.attacks.catalogue import resolve
 
 STAGES = "leakbench.study.templates"
 MNIST_DIMENSION = 28 * 28
 
 
-def plan(settings: TemplateSettings, seed: int, speakers: Job | None) -> list[Job]:
+def plan(settings: TemplateSettings, config: Any, speakers: Job | None) -> Part:
     """Return the measuring jobs. Speaker templates need the verifier's embeddings."""
-    jobs = []
+    jobs, seed = [], config.seed
     if gaussian := settings.gaussian:
         count = max(gaussian.samples, gaussian.sweep_samples)
         sizes = {"dimension": gaussian.dimension, "background": gaussian.background, "count": count}
@@ -28,7 +29,7 @@ def plan(settings: TemplateSettings, seed: int, speakers: Job | None) -> list[Jo
     if settings.speakers and speakers:
         parts = _split("speakers", {"seed": seed}, {"embeddings": speakers})
         jobs += _study("speakers", settings.speakers, settings.speakers.length, seed, *parts)
-    return jobs
+    return Part(jobs)
 
 
 def _split(dataset: str, params: dict[str, Any], inputs: dict[str, Job]) -> tuple[Job, Job]:
@@ -53,7 +54,7 @@ def _study(
         params = {"conditions": listed(experiment), **setup}
         inputs = {"background": background, "sources": sources}
         name = f"{dataset}-{experiment}"
-        return Job("protect_templates", name, f"{STAGES}.protect:protect", params, inputs)
+        return Job("create_templates", name, f"{STAGES}.protect:protect", params, inputs)
 
     # One job for each experiment, so that changing one leaves the others' attacks alone.
     used = {name for attack in settings.active_attacks.values() for name in attack.experiments}

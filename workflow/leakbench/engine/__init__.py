@@ -1,0 +1,1 @@
+"""Jobs, their digests, and where their results are kept. It knows neither speech nor templates."""

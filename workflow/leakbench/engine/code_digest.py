@@ -1,0 +1,103 @@
+"""A digest of the code that a job runs: its module and the project modules that it imports."""
+
+import ast
+import hashlib
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from leakbench.errors import InputError
+from leakbench.plugins import OBJECT_SUFFIX
+
+PACKAGE_PARENT = Path(__file__).parents[2]
+_PUBLIC_NAMES = PACKAGE_PARENT / "leakbench/__init__.pyi"
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
+_PROSE = re.compile(r"[a-z]{2}[.,:;]? [A-Za-z`]|[a-z]\.$")
+
+
+class _WithoutMessages(ast.NodeTransformer):
+    """Drops the wording of errors and, if `prose`, of every sentence. No result rests on either."""
+
+    def __init__(self, prose: bool) -> None:
+        self.prose = prose
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        return ast.Raise(node.exc.func) if isinstance(node.exc, ast.Call) else node
+
+    def visit_Constant(self, node: ast.Constant | ast.JoinedStr) -> ast.AST:
+        parts = [part for part in ast.walk(node) if isinstance(part, ast.Constant)]
+        text = "name".join(part.value for part in parts if isinstance(part.value, str))
+        is_sentence = text.count(" ") >= 3 and _PROSE.search(text)
+        return ast.Constant("") if self.prose and is_sentence else node
+
+    visit_JoinedStr = visit_Constant
+
+
+def _locate(reference: str) -> tuple[Path, Path]:
+    """Return the source file, and the folder from which its project's imports resolve."""
+    module = reference.rpartition(":")[0]
+    if module.endswith(".py") and Path(module).is_file():
+        return Path(module).resolve(), Path(module).resolve().parent
+    for root in (PACKAGE_PARENT, *map(Path, sys.path)):
+        if module and (file := _module_file(root, module)):
+            return file, root
+    raise InputError(f"Cannot find {reference!r}. Write it as file.py:name or module:name.")
+
+
+def _module_file(root: Path, module: str) -> Path | None:
+    stem = root.joinpath(*module.split("."))
+    return next((f for f in (stem.with_suffix(".py"), stem / "__init__.py") if f.is_file()), None)
+
+
+@cache
+def _parse(file: Path, wording: bool) -> tuple[str, frozenset[str]]:
+    """Return a hash that ignores comments, layout and messages, and the imported names."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: {error.msg}.") from None
+    imported = set()
+    for node in ast.walk(tree):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
+            node.body = node.body[1:] or [ast.Pass()]
+        elif isinstance(node, ast.Import):
+            imported |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            base = "." * node.level + (node.module or "")
+            imported |= {base, *(f"{base}{'.' * bool(node.module)}{a.name}" for a in node.names)}
+    is_ours = file.is_relative_to(PACKAGE_PARENT / "leakbench")  # a user's sentence may be data
+    tree = _WithoutMessages(prose=is_ours and not wording).visit(tree)
+    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), frozenset(imported)
+
+
+def _resolve(name: str, importer: Path, start: Path, root: Path) -> Path | None:
+    module = name.lstrip(".")
+    if level := len(name) - len(module):
+        return _module_file(importer.parents[level - 1], module or "__init__")
+    top = name.partition(".")[0]
+    if name == "leakbench":  # a plug-in may use any public name; the package itself imports none
+        return None if importer.is_relative_to(PACKAGE_PARENT / name) else _PUBLIC_NAMES
+    if top == "leakbench":
+        return _module_file(PACKAGE_PARENT, name)
+    # Beside an installed plug-in lie other libraries, which are not its code.
+    is_own = root.name != "site-packages" or start.relative_to(root).parts[0] == top
+    return _module_file(root, name) if is_own else None
+
+
+@cache
+def code_digest(reference: str, wording: bool = False) -> str:
+    """`wording` is for code whose sentences are its result."""
+    if (saved := Path(reference.rpartition(":")[0])).suffix == OBJECT_SUFFIX:
+        return hashlib.sha256(saved.read_bytes()).hexdigest()
+    start, root = _locate(reference)
+    found, pending = {start}, [start]
+    while pending:
+        importer = pending.pop()
+        for name in _parse(importer, wording)[1]:
+            file = _resolve(name, importer, start, root)
+            if file and file not in found:
+                found.add(file)
+                pending.append(file)
+    hashes = sorted(_parse(file, wording)[0] for file in found)
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()

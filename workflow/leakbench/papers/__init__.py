@@ -1,0 +1,1 @@
+"""What belongs to one paper: its controls, published values, claims and figures."""

@@ -1,0 +1,1 @@
+"""“Voice Privacy Preservation with Multiple Random Orthogonal Secret Keys”."""
