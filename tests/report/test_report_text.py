@@ -1,10 +1,12 @@
+import io
 import re
+import warnings
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leakbench.report import escaping
+from leakbench.report import escaping, style
 from leakbench.report.numbers import interval, number
 
 
@@ -29,6 +31,19 @@ def test_formulas_are_disarmed(text):
 @pytest.mark.parametrize("text", ["-3.5", "-2.0e-05", "wrong-key", "007"])
 def test_numbers_and_names_are_left_alone(text):
     assert escaping.spreadsheet(text) == text
+
+
+@given(st.text("'=-1 a"))
+def test_a_disarmed_name_reads_back_as_it_was(text):
+    assert escaping.from_spreadsheet(escaping.spreadsheet(text)) == text
+
+
+def test_a_figure_never_draws_a_box_for_a_character():
+    with style.context(), warnings.catch_warnings(action="error"):
+        figure, (axes,) = style.panels()
+        axes.set_title(style.literal("哈希 한글 é \U0010fffd"))
+        figure.savefig(io.BytesIO(), format="pdf")
+    assert axes.get_title().endswith("(U+10FFFD)")
 
 
 @given(st.text("ab `*_<>|$&[]()\\\n"))

@@ -9,7 +9,6 @@ from leakbench.metrics.verdict_flags import Flag, flags, remedy
 from leakbench.metrics.verdict_shares import (
     CAME_BACK,
     LEAKS,
-    SAMPLES,
     USABLE,
     Row,
     Share,
@@ -40,11 +39,15 @@ class Verdict:
     scheme: str
     setting: str
     verdict: Level
-    headline: str
+    paragraphs: Sequence[str]  # one for each verdict among its settings
     flags: Sequence[Flag]
     attacks: Sequence[Share]  # every judged row, the worst first
     kept: Sequence[Share]  # the authorised user's figure for each thing to keep, the worst first
     settings: Sequence["Verdict"] = ()
+
+    @property
+    def headline(self) -> str:
+        return " ".join(self.paragraphs)
 
     @property
     def leaks(self) -> list[Share]:
@@ -114,7 +117,7 @@ def _cases(table: "pd.DataFrame", schemes: Schemes) -> Iterator[_Case]:
     rows = complete(table)
     scaled = shares(rows)
     tested = [row for row in rows if row["role"] in ("attack", "authorised")]
-    for scheme in dict.fromkeys([*schemes, *(row["scheme"] for row in tested)]):
+    for scheme in dict.fromkeys([*(row["scheme"] for row in tested), *sorted(schemes)]):
         own, entry = [row for row in tested if row["scheme"] == scheme], schemes.get(scheme, {})
         if scheme == "none":
             continue
@@ -133,7 +136,7 @@ def _cases(table: "pd.DataFrame", schemes: Schemes) -> Iterator[_Case]:
         ]
         # A cipher keeps nothing in the open: its utility is what `restore` gives back.
         keeps = entry.get("keeps") or []
-        served = [s for s in served if s.secret in keeps or not (keeps or s.secret in SAMPLES)]
+        served = [s for s in served if s.secret in (keeps or ("words", "verification"))]
         yield _Case(scheme, kind, hides, keeps, own, attacks, served, control)
 
 
@@ -253,13 +256,13 @@ def _setting_verdict(case: _Case, setting: str) -> Verdict:
         if not _control_holds(case) and (case.control or in_order):
             raised.append(_control_gap(case))
         level = "undecided" if raised else "resists"
-    return Verdict(case.scheme, setting, level, "", raised, case.attacks, kept)
+    return Verdict(case.scheme, setting, level, (), raised, case.attacks, kept)
 
 
 def _scheme_verdict(case: _Case) -> Verdict:
     names = dict.fromkeys(row["setting"] for row in case.rows) or {"": None}
     settings = [_setting_verdict(case.at(name), name) for name in names]
-    settings = [replace(own, headline=_headline(case, [own])) for own in settings]
+    settings = [replace(own, paragraphs=[_headline(case, [own])]) for own in settings]
     groups = [own for level in ORDER if (own := [s for s in settings if s.verdict == level])]
     headlines = [
         f"{TITLES[own[0].verdict]}{words.at(s.setting for s in own)}. " * (len(settings) > 1)
@@ -271,7 +274,7 @@ def _scheme_verdict(case: _Case) -> Verdict:
         case.scheme,
         "",
         groups[0][0].verdict,
-        " ".join(headlines),
+        headlines,
         list((raised | {flag.subject: flag for flag in _flags(case)}).values()),
         case.attacks,
         sorted((share for own in settings for share in own.kept), key=lambda s: s.percent),
@@ -307,7 +310,7 @@ def _headline(case: _Case, same: Sequence[Verdict]) -> str:
         seen = (
             f"A leak of {most:.0f}% was seen but may be luck"
             if most >= LEAKS
-            else "No leak was seen"
+            else "No clear leak was seen"
         )
         sentences = [
             f"{seen}, and privacy is not shown: "

@@ -110,6 +110,7 @@ def flags(attacks: Sequence[Share], idle: set[str], kind: str) -> list[Flag]:
 
 
 def _which(rows: Sequence[Row]) -> str:
+    rows = sorted(rows, key=lambda row: row["line"])
     attacks = dict.fromkeys(row["attack"] for row in rows)
     return listed(attacks) + at(row["setting"] for row in rows)
 

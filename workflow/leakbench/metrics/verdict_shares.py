@@ -85,11 +85,12 @@ class Share:
 
 
 def complete(table: "pd.DataFrame") -> list[Row]:
-    """The rows that have a value, with every column that the rule reads."""
+    """The rows that have a value, with every column that the rule reads and their `line`."""
     columns = table.reindex(columns=list(_DEFAULTS)).astype(object)
     return [
         {name: _DEFAULTS[name] if cell is None else cell for name, cell in row.items()}
-        for row in columns.where(columns.notna(), None).to_dict("records")
+        | {"line": line}
+        for line, row in enumerate(columns.where(columns.notna(), None).to_dict("records"))
         if row["value"] is not None
     ]
 

@@ -113,9 +113,9 @@ def cost_sentence(kept: Sequence[Share]) -> str:
 def close_calls(leaks: Sequence[Share], kept: Sequence[Share], several: bool) -> Iterator[str]:
     """`leaks` holds the share that decides each setting."""
     for found, limit, what, meaning in (
-        (leaks, BROKEN, "leak", "from which a scheme does not protect"),
-        (leaks, LEAKS, "leak", "from which a scheme leaks"),
-        (kept, USABLE, "usefulness", "below which a scheme is unusable"),
+        (leaks, BROKEN, "leak", "the line between leaking and not protecting"),
+        (leaks, LEAKS, "leak", "the line for a leak"),
+        (kept, USABLE, "usefulness", "the line for being usable"),
     ):
         if close := [share for share in found if share.straddles(limit)]:
             where = at(share.row["setting"] for share in close) * several

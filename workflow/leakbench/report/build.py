@@ -3,24 +3,25 @@
 import io
 import json
 import math
+import pkgutil
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from leakbench.report import style, tables
+from leakbench import papers
+from leakbench.metrics.verdict import Verdict, judge
+from leakbench.report import latex, measurements, overview, speech, style, tables
 from leakbench.report.page import page
-from leakbench.report.parts import Figure, Section, Table
+from leakbench.report.parts import Figure, Section, Table, section
 from leakbench.report.provenance import provenance
 from leakbench.report.results import Results
-from leakbench.report.speech.published import with_published
-from leakbench.report.speech.sections import sections as speech_sections
 from leakbench.report.summary import summary
-from leakbench.report.templates.sections import sections as template_sections
 
-TIDY_FILES = ("templates.csv", "defences.csv", "sweep.csv", "det.csv", "training.csv")
 # Dates and library versions would make equal results differ in their bytes.
 NO_METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": None},
@@ -31,30 +32,66 @@ NO_METADATA: dict[str, dict[str, Any]] = {
 def build(out: Path, results: list[Path], study: dict[str, Any]) -> None:
     """Write the report into `out`. The same results give the same bytes."""
     measured = Results(results, study)
+    _write(out, measured, provenance(measured))
+
+
+def rebuild(folder: Path, out: Path) -> None:
+    """Write the report in `folder` again, less its audio, from its own files alone."""
+    record = json.loads(Path(folder, "provenance.json").read_bytes())
+    _write(Path(out), Results([folder], record | {"name": record["study"]}, guarded=True), record)
+
+
+def _write(out: Path, results: Results, record: dict[str, Any]) -> None:
+    study, table = results.study, results.table()
+    verdicts = judge(table, study.get("schemes", {}))
     with style.context():
-        sections = [*speech_sections(measured), *template_sections(measured)]
-        files = dict(_part_files(sections))
-    record = provenance(measured)
-    texts = {
-        "report.html": page(study, sections, files, record),
-        "summary.md": summary(study, sections),
-        "metrics.json": _json(_metrics(sections)),
+        plot = overview.leak_utility_figure(verdicts)
+        sections = list(filter(None, _sections(results, verdicts, record["corpus"])))
+        files = dict(_part_files([plot, *(part for own in sections for part in own.parts)]))
+    findings = {v.scheme: list(overview.findings(v, study)) for v in verdicts}
+    for own in sections:
+        verdicts = [replace(v, flags=[*v.flags, *own.flags.get(v.scheme, ())]) for v in verdicts]
+        findings = {name: [*said, *own.findings.get(name, ())] for name, said in findings.items()}
+    flags = [(verdict.scheme, *astuple(flag)) for verdict in verdicts for flag in verdict.flags]
+    frames = _tidy_frames(results)
+    frames["flags.csv"] = pd.DataFrame(flags, columns=["scheme", "subject", "cause", "remedy"])
+    texts = {name: tables.as_csv(frame) for name, frame in sorted(frames.items())} | {
+        "verdicts.json": _json({verdict.scheme: verdict.record() for verdict in verdicts}, False),
+        "metrics.json": _json(_metrics(results, verdicts, sections)),
         "provenance.json": _json(record),
-        "flags.csv": tables.as_csv(_flags(sections)),
-        **_tidy_files(measured),
     }
-    for folder in ("tables", "figures"):
+    files |= {name: text.encode() for name, text in texts.items()}
+    files |= {file.name: file.read_bytes() for file in results.files("*.npz")}
+    scores = [*results.files("scores-*.csv.gz"), *results.files("scores/*.csv.gz")]
+    files |= {f"scores/{file.name}": file.read_bytes() for file in scores}
+    files["summary.md"] = summary(study, verdicts, findings, plot, sections).encode()
+    files["report.html"] = page(study, verdicts, findings, plot, sections, files, record).encode()
+    for folder in {"tables", *(Path(name).parent for name in files)}:
         (out / folder).mkdir(parents=True, exist_ok=True)
-    for name, content in (files | {name: text.encode() for name, text in texts.items()}).items():
+    for name, content in files.items():
         (out / name).write_bytes(content)
 
 
-def _part_files(sections: Sequence[Section]) -> Iterator[tuple[str, bytes]]:
-    for part in (part for section in sections for part in section.parts):
+def _sections(
+    results: Results, verdicts: Sequence[Verdict], corpus: dict[str, Any]
+) -> Iterator[Section | None]:
+    yield speech.listen(results)
+    data = "\n\n".join(overview.data_sentences(corpus, results.study))
+    yield section("What was tested", data, overview.verdict_table(verdicts), summary=["verdicts"])
+    for kind, rows in results.table().groupby("kind"):
+        yield from measurements.sections(kind, rows, results.study)
+        if kind == "speech":
+            yield from speech.sections(results, rows)
+    for name in results.study.get("papers", ()):
+        yield from import_module(f"{papers.__name__}.{name}.report").sections(results)
+
+
+def _part_files(parts: Sequence[object]) -> Iterator[tuple[str, bytes]]:
+    for part in parts:
         if isinstance(part, Table):
-            yield f"tables/{part.name}.csv", tables.as_csv(part.frame).encode()
+            yield f"tables/{part.name}.csv", tables.as_csv(tables.as_numbers(part)).encode()
             yield f"tables/{part.name}.md", tables.as_markdown(part).encode()
-            yield f"tables/{part.name}.tex", tables.as_latex(part).encode()
+            yield f"tables/{part.name}.tex", latex.as_latex(part).encode()
         elif isinstance(part, Figure):
             for suffix, metadata in NO_METADATA.items():
                 image = io.BytesIO()
@@ -63,26 +100,33 @@ def _part_files(sections: Sequence[Section]) -> Iterator[tuple[str, bytes]]:
                 yield f"figures/{part.name}.{suffix}", image.getvalue()
 
 
-def _tidy_files(results: Results) -> dict[str, str]:
-    frames = {name: results.table(name) for name in TIDY_FILES}
-    frames["speech.csv"] = with_published(results.table("speech.csv"))
-    return {name: tables.as_csv(frame) for name, frame in frames.items() if len(frame)}
+def _tidy_frames(results: Results) -> dict[str, pd.DataFrame]:
+    """Every table that the report was drawn from, and the results by kind."""
+    frames = {file.name: results.table(file.name) for file in results.files("*.csv")}
+    frames |= {f"{kind}.csv": rows for kind, rows in results.table().groupby("kind")}
+    if "speakers.csv" in frames and not results.study.get("names"):
+        frames["speakers.csv"] = frames["speakers.csv"].assign(speaker="")
+    # A paper's documented columns hold in any study, whether or not its scheme is there.
+    for paper in pkgutil.iter_modules(papers.__path__, f"{papers.__name__}."):
+        module = find_spec(f"{paper.name}.report") and import_module(f"{paper.name}.report")
+        frames |= getattr(module, "files", lambda results: {})(results)
+    return {name: frame for name, frame in frames.items() if len(frame)}
 
 
-def _metrics(sections: Sequence[Section]) -> dict[str, float]:
-    return {
-        name: float(f"{value:.5g}")
-        for section in sections
-        for name, value in section.metrics.items()
-        if math.isfinite(value)
-    }
+def _metrics(
+    results: Results, verdicts: Sequence[Verdict], sections: Sequence[Section]
+) -> dict[str, float]:
+    table, found = results.table(), {}
+    for scheme, setting, key, value in speech.headline_metrics(table[table.kind == "speech"]):
+        if scheme not in results.study.get("papers", ()):  # which have keys of their own
+            found["speech", "plain" if scheme == "none" else scheme, setting, key] = value
+    for own in (own for verdict in verdicts for own in verdict.settings):
+        for key, share in (("leak", own.leak), ("utility", own.utility)):
+            found["verdicts", own.scheme, own.setting, key] = math.nan if share is None else share
+    metrics = {".".join(filter(None, key)): value for key, value in found.items()}
+    metrics |= {name: value for own in sections for name, value in own.metrics.items()}
+    return {name: float(f"{value:.5g}") for name, value in metrics.items() if math.isfinite(value)}
 
 
-def _flags(sections: Sequence[Section]) -> pd.DataFrame:
-    verdicts = [verdict for section in sections for verdict in section.verdicts]
-    rows = [(verdict.scheme, *astuple(flag)) for verdict in verdicts for flag in verdict.flags]
-    return pd.DataFrame(rows, columns=["scheme", "subject", "cause", "remedy"])
-
-
-def _json(record: dict[str, Any]) -> str:
-    return json.dumps(record, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+def _json(record: dict[str, Any], sort: bool = True) -> str:
+    return json.dumps(record, indent=2, sort_keys=sort, ensure_ascii=False) + "\n"

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.]+(?:e[+-]?\d+)?\Z))|[\t\r]")
+_FORMULA = re.compile(r"'*(?:\s*(?:[=@]|[+-](?!(?:[\d.]+(?:e[+-]?\d+)?|inf)\Z))|[\t\r])")
 _MARKUP = re.compile(r"[\\`*_<>|$&~#]|(?<=\])[(\[:]")
 
 _LATEX = {
@@ -30,6 +30,10 @@ _LATEX_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u
 def spreadsheet(text: str) -> str:
     """Put an apostrophe before whatever a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_spreadsheet(cell: object) -> object:
+    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def markdown(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib.figure
 import pandas as pd
@@ -87,3 +87,10 @@ class Section:
     summary: Sequence[str] = ()
     findings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     flags: Mapping[str, Sequence[Flag]] = field(default_factory=dict)
+
+
+def section(
+    title: str, intro: str, *parts: Table | Figure | Listening | None, **more: Any
+) -> Section | None:
+    """The section of those parts that have something to show, or None."""
+    return Section(title, intro, shown, **more) if (shown := list(filter(None, parts))) else None

@@ -1,8 +1,7 @@
-"""A table as CSV, Markdown and LaTeX."""
+"""A table as printed cells, as CSV and as Markdown."""
 
 import re
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,35 +12,53 @@ from leakbench.report import escaping
 from leakbench.report.numbers import MISSING, number
 from leakbench.report.parts import Table
 
-_NUMERIC = re.compile(rf"(?:[-+−]?(?:[\d.,]+(?:e[-+]?\d+)?|inf)%?|{MISSING})(?: [\[†±].*)?")
+_NUMBER = r"[-+−]?(?:[\d.,]+(?:e[-+]?\d+)?|inf)"
+_NUMERIC = re.compile(rf"(?:({_NUMBER})%?|{MISSING})(?: \[({_NUMBER}), ({_NUMBER})\])?( [†±].*)?")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table's cells as printed."""
+    """A table's cells as printed. Each list but `rows` is by column."""
 
-    groups: list[tuple[str, int]]  # upper headings and their spans; empty if there are none
+    groups: list[str]  # upper headings
     headings: list[str]
     rows: list[list[str]]
-    numeric: list[bool]  # by column
+    numeric: list[bool]
+    labels: int  # how many of the first columns say which row this is
 
 
 def grid(table: Table) -> Grid:
     split = [str(heading).rpartition(": ") for heading in table.frame.columns]
-    groups = [(name, len(list(span))) for name, span in groupby(part[0] for part in split)]
     rows = [list(map(_cell, row)) for row in table.frame.itertuples(index=False)]
-    return Grid(
-        groups if any(name for name, _ in groups) else [],
-        [part[2] for part in split],
-        rows,
-        [i > 0 and all(_NUMERIC.fullmatch(row[i]) for row in rows) for i in range(len(split))],
+    numeric = [i > 0 and all(_NUMERIC.fullmatch(row[i]) for row in rows) for i in range(len(split))]
+    measured = (
+        i
+        for i, is_so in enumerate(numeric)
+        if is_so and any(re.search(r"[.\[]", r[i]) for r in rows)
     )
+    labels = next(measured, numeric.index(True) if any(numeric) else len(split))
+    return Grid([part[0] for part in split], [part[2] for part in split], rows, numeric, labels)
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return number(float(value))
     return MISSING if pd.isna(value) or value == "" else str(value)
+
+
+def as_numbers(table: Table) -> pd.DataFrame:
+    """Give the bounds and the marks of a cell columns of their own."""
+    columns = {}
+    for (heading, column), numeric in zip(table.frame.items(), grid(table).numeric, strict=True):
+        columns[heading] = column
+        if numeric and not pd.api.types.is_numeric_dtype(column):
+            value, low, high, mark = (
+                part for _, part in column.map(_cell).str.extract(_NUMERIC).items()
+            )
+            columns[heading] = value.str.replace(",", "").str.replace("−", "-")
+            more = {"low": low, "high": high, "mark": mark.str.strip()}
+            columns |= {f"{heading} {name}": part for name, part in more.items() if part.count()}
+    return pd.DataFrame(columns)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
@@ -51,8 +68,7 @@ def as_csv(frame: pd.DataFrame) -> str:
         return cell
 
     guarded = frame.map(guard).rename(columns=guard)
-    # Without convert_dtypes, a column of counts with a gap would be written as 3.0.
-    return guarded.convert_dtypes().to_csv(index=False, lineterminator="\n")
+    return guarded.to_csv(index=False, lineterminator="\n", float_format="%.12g")
 
 
 def as_markdown(table: Table) -> str:
@@ -66,37 +82,3 @@ def as_markdown(table: Table) -> str:
     )
     blocks = [f"**{escaping.markdown(table.title)}**", body, escaping.markdown(table.note)]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def as_latex(table: Table) -> str:
-    """A float to \\input. It needs no package, and uses booktabs and graphicx if loaded."""
-
-    def line(row: list[str]) -> str:
-        return " & ".join(map(escaping.latex, row)) + r" \\"
-
-    cells = grid(table)
-    spans = [rf"\multicolumn{{{n}}}{{c}}{{{escaping.latex(name)}}}" for name, n in cells.groups]
-    alignment = "".join("r" if numeric else "l" for numeric in cells.numeric)
-    caption = escaping.latex(f"{table.title}. {table.note}")
-    lines = [
-        r"\begin{table}",
-        *(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")),
-        r"\providecommand{\resizebox}[3]{#3}",
-        r"\centering\footnotesize",
-        rf"\caption{{{caption}}}",
-        rf"\label{{tab:{table.name}}}\smallskip",
-        r"\sbox0{%",
-        rf"\begin{{tabular}}[b]{{{alignment}}}",
-        r"\toprule",
-        *([" & ".join(spans) + r" \\"] if spans else []),
-        line(cells.headings),
-        r"\midrule",
-        *map(line, cells.rows),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
-        r"\ifdim\ht0>.85\textheight\sbox0{\resizebox{!}{.85\textheight}{\usebox0}}\fi",
-        r"\usebox0",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"

@@ -1,14 +1,12 @@
 """Would any setting help? Key recovery's success beside the authorised user's WER."""
 
-import math
-
 import pandas as pd
 
 from leakbench.report import style
 from leakbench.report.numbers import interval, listed
 from leakbench.report.parts import Figure, Section, Table
-from leakbench.report.speech.outcomes import HIDDEN
 
+HIDDEN_WER = 80
 STOPPED = 50  # percent of utterances recovered
 TOLERABLE_COST = 5  # points of WER above the authorised user's best
 
@@ -27,7 +25,8 @@ SERIES = {
 }
 
 
-def sweep_section(sweep: pd.DataFrame) -> Section:
+def sweep_section(sweep: pd.DataFrame, utterances: int | None = None) -> Section:
+    sweep = sweep.astype({"setting": float})
     by_axis = {
         # Along every axis, the attacker's task gets harder.
         axis: sweep[sweep.axis == axis]
@@ -40,7 +39,9 @@ def sweep_section(sweep: pd.DataFrame) -> Section:
     affordable = sweep.value[sweep.metric == "authorised_wer"].min() + TOLERABLE_COST
     values = {axis: pd.DataFrame(table["value"]) for axis, table in by_axis.items()}
     paragraphs = [_answer(values, affordable), *(_axis(a, table) for a, table in values.items())]
-    parts = (_figure(by_axis), _table(by_axis))
+    if utterances:
+        paragraphs.append(f"Each setting rests on {utterances} utterance{'s' * (utterances > 1)}.")
+    parts = (_figure(by_axis, " ".join(paragraphs[1:])), _table(by_axis))
     return Section("Would any setting help?", "\n\n".join(paragraphs), parts)
 
 
@@ -52,13 +53,13 @@ def _answer(values: dict[str, pd.DataFrame], affordable: float) -> str:
     helping = []
     for axis, table in values.items():
         # Where a WER was not measured, the setting gets the benefit of the doubt.
-        ruled_out = (table.attacker_wer < HIDDEN["wer"]) | (table.authorised_wer > affordable)
+        ruled_out = (table.attacker_wer < HIDDEN_WER) | (table.authorised_wer > affordable)
         if len(settings := table.index[(table.success < STOPPED) & ~ruled_out]):
             helping.append(f"{AXES[axis][0].lower()} ({_setting(axis, settings)})")
     if not helping:
         return (
             "No setting tested does. At each one, the attacker recovers at least half of the "
-            f"utterances, or gets a WER below {HIDDEN['wer']}%, or the authorised user's WER "
+            f"utterances, or gets a WER below {HIDDEN_WER}%, or the authorised user's WER "
             f"rises by more than {TOLERABLE_COST} points."
         )
     return (
@@ -87,11 +88,9 @@ def _axis(axis: str, table: pd.DataFrame) -> str:
     return f"{AXES[axis][0]}: {sentence}"
 
 
-def _figure(by_axis: dict[str, pd.DataFrame]) -> Figure:
-    columns = min(2, len(by_axis))
-    rows = math.ceil(len(by_axis) / columns)
-    figure, panels = style.panels(rows, columns, height=0.6 + 2.2 * rows, sharey=True)
-    for axes, (axis, table) in zip(panels, by_axis.items(), strict=False):
+def _figure(by_axis: dict[str, pd.DataFrame], alt: str) -> Figure:
+    figure, panels = style.grid(len(by_axis), 2, sharey=True)
+    for axes, (axis, table) in zip(panels, by_axis.items(), strict=True):
         places = range(len(table))
         for index, (metric, label) in enumerate(SERIES.items()):
             if table["value", metric].count():
@@ -101,16 +100,14 @@ def _figure(by_axis: dict[str, pd.DataFrame]) -> Figure:
                 axes.fill_between(places, *bounds, color=look["color"], alpha=0.13, linewidth=0)
         axes.set_xticks(places, [f"{setting:g}" for setting in table.index])
         axes.set(title=AXES[axis][0], xlabel=AXES[axis][1])
-    for axes in panels[::columns]:
+    for axes in panels[::2]:
         axes.set(ylabel="Percent", ylim=(-4, max(104, axes.get_ylim()[1])))
-    for spare in panels[len(by_axis) :]:
-        spare.remove()
     style.legend_below(figure, columns=2)
     note = (
         "An utterance counts as recovered when its SNR, against what the key holder gets, is "
         "above 20 dB. Settings are evenly spaced, not to scale."
     )
-    return Figure("speech-sweep", "Key recovery and the authorised user's WER", figure, note)
+    return Figure("speech-sweep", "Key recovery and the authorised user's WER", figure, note, alt)
 
 
 def _table(by_axis: dict[str, pd.DataFrame]) -> Table:

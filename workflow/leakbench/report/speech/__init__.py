@@ -1,1 +1,0 @@
-"""The speech half of the report."""
