@@ -66,7 +66,7 @@ def _write(out: Path, results: Results, record: dict[str, Any]) -> None:
     files |= {f"scores/{file.name}": file.read_bytes() for file in scores}
     files["summary.md"] = summary(study, verdicts, findings, plot, sections).encode()
     files["report.html"] = page(study, verdicts, findings, plot, sections, files, record).encode()
-    for folder in {"tables", *(Path(name).parent for name in files)}:
+    for folder in {Path("tables"), *(Path(name).parent for name in files)}:
         (out / folder).mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (out / name).write_bytes(content)

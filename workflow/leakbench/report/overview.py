@@ -42,7 +42,8 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
         axes.fill_between([left, right], bottom, top, color=colour, linewidth=0)
         place = (max(left, 0) + 2, top - 2)
         axes.annotate(label, place, va="top", color="#555555", style="italic", fontsize=8.5)
-    said, left = [], -4
+    said: list[str] = []
+    left = -4.0
     for index, scheme in enumerate(verdicts):
         for own in (own for own in scheme.settings if own.attacks):
             worst, x = own.attacks[0], UNMEASURED if own.utility is None else own.utility
