@@ -204,7 +204,7 @@ def _check_columns(variant: Variant, tracks: Sequence[Track]) -> None:
             if column not in columns:
                 raise InputError(
                     f"Scheme {variant.name} hides or keeps {column!r}, which the {source.name} "
-                    f"corpus lacks. Choose from {', '.join(['speaker', 'words', *sorted(columns)])}."
+                    f"corpus lacks. Choose from {', '.join(sorted(columns | _SECRETS))}."
                 )
 
 
