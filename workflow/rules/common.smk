@@ -88,7 +88,9 @@ def step(name, purpose, memory, minutes, gpu=False, local=False, marked=lambda o
         resources:
             mem_mb=lambda wildcards, attempt: memory * attempt,
             runtime=lambda wildcards, attempt: min(minutes * attempt, 2880),
-            gpu=lambda wildcards: int(gpu and uses_gpu(workflow.non_local_exec or workflow.remote_exec)),
+            gpu=lambda wildcards: int(
+                gpu and uses_gpu(workflow.non_local_exec or workflow.remote_exec)
+            ),
         params:
             # Snakemake does not track what derives from `output`, so a moved folder reruns nothing.
             python=lambda wildcards, output: sys.executable,

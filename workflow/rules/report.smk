@@ -1,7 +1,9 @@
 def shown(output):
     """What `snakemake --report` shows."""
     patterns = ["report.html", "{kind,figures}/{part}.png", "{kind,tables}/{part}.csv"]
-    return report(output, patterns=patterns, category=lambda w: w.get("kind", "report").capitalize())
+    return report(
+        output, patterns=patterns, category=lambda w: w.get("kind", "report").capitalize()
+    )
 
 
 step("decide_control", "Say whether a verdict waits for the positive control.", 1000, 5, local=True)
@@ -23,7 +25,10 @@ rule publish:
     localrule: True
     params:
         python=lambda wildcards, output: sys.executable,
-        paths=lambda wildcards, output: [study.stamp, study.specifications / "publish/report.failed"],
+        paths=lambda wildcards, output: [
+            study.stamp,
+            study.specifications / "publish/report.failed",
+        ],
     shell:
         "{params.python:q} -m leakbench.engine.publish {input:q} {params.paths:q} 2>&1 | tee {log:q}"
 

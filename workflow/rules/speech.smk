@@ -1,7 +1,7 @@
 step("keygen", "Derive a deployment's key from the seed.", 500, 5)
 step("encrypt", "Encrypt an utterance with that key.", 1000, 5)
 step("train_verifier", "Train a speaker back end.", 3000, 60, gpu=True)
-step("train_attacker", "Train on protected speech. It resumes from its checkpoint.", 3500, 60, gpu=True)
+step("train_attacker", "Train on protected speech, or resume.", 3500, 60, gpu=True)
 step("recognise", "Protect, attack, transcribe and embed one shard.", 2500, 60, gpu=True)
 step("equivalence", "Compare the encrypted model with the plain one.", 2500, 20, gpu=True)
 step("sweep", "Try key recovery against other settings of the scheme.", 2500, 30, gpu=True)
