@@ -61,7 +61,12 @@ def test_resists_is_earned_with_everything_in_place():
         (HOLDS + rates("mine", "restorer", exact=3), "came back exactly", "scheme"),
         (HOLDS + changed(TRAINED, flag="improving"), "still improving", "semi_informed.steps"),
         (HOLDS + changed(TRAINED, flag="untrained;synthetic"), "synthetic", "--training"),
-        (HOLDS + changed(TRAINED, flag="small-budget", remedy="Raise x."), "budget", "Raise x."),
+        (
+            HOLDS + changed(TRAINED, flag="small-budget", remedy="x.steps"),
+            "budget",
+            "Raise x.steps.",
+        ),
+        (HOLDS + changed(TRAINED, flag="synthetic", remedy="x.steps"), "synthetic", "--training"),
     ],
 )
 def test_undecided_says_what_is_missing_and_what_supplies_it(rows, said, option):

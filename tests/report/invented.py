@@ -7,7 +7,8 @@ from statistics import NormalDist
 import numpy as np
 import soundfile
 
-from leakbench.report.speech import LABELS
+from leakbench.metrics import speech as speech_metrics
+from leakbench.report.measurements import LABELS
 from leakbench.study.results import write_results, write_rows
 
 N_KEYS = (1, 3, 5, 7, 9)
@@ -211,7 +212,8 @@ def whole_study(root, scheme=HOSTILE):
         "names": True,
         "commit": "c" * 40,
         "data": {"test": {"hash": "f" * 64, "about": "invented voices"}},
-        "metrics": {"my_metric": "My own metric"},
+        "metrics": {metric.name: metric.label for metric in speech_metrics.METRICS}
+        | {"my_metric": "My own metric", "accepted": "Accepted (%)"},
         "papers": ["orthogonal"],
         "schemes": {
             "orthogonal": {"hides": ["words", "speaker"], "about": "A cipher of rotated blocks."},

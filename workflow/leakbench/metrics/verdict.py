@@ -237,7 +237,9 @@ def _control_gap(case: _Case) -> Flag:
         "The attackers have not proved themselves",
         "With the same data and budget, they "
         f"{'failed to break' if case.control else 'were not tried on'} a scheme known to be weak.",
-        f"{remedy('training', case.kind)} {remedy('steps', case.kind)}",
+        f"{remedy('training', case.kind)} {remedy('steps', case.kind)}"
+        if case.control
+        else "Leave positive_control on, and give the attackers data to train on (--training).",
     )
 
 

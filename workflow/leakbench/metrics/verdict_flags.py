@@ -33,21 +33,21 @@ NOTHING_LEARNT = {"collapsed", "untrained", "worse-than-guessing"}
 # Each remedy for speech, and for templates.
 REMEDIES = {
     "steps": (
-        "Raise speech.semi_informed.steps, or speech.restorer.steps for the restorer.",
-        "Raise the steps in that attack's options.",
+        "Raise speech.semi_informed.steps, and steps in speech.attacks.restorer.options.",
+        "Raise steps in templates.attacks.NAME.options.",
     ),
     "rate": (
         "Lower speech.semi_informed.rate, or give more audio with --training (speech.training).",
-        "Give more vectors with --training (the data set's training).",
+        "Give more vectors with --training (templates.training).",
     ),
     "training": (
         "Give real recordings of other speakers with --training (speech.training); for a scheme "
         "given as a folder, also their protected copies (training_folder).",
-        "Give real vectors of more subjects with --training (the data set's training).",
+        "Give real vectors of more subjects with --training (templates.training).",
     ),
     "subjects": (
         "Give DATA (speech.evaluation) more speakers, each with several recordings.",
-        "Give DATA more subjects, each with several vectors.",
+        "Give DATA (templates.evaluation) more subjects, each with several vectors.",
     ),
     "model": (
         "Check the labels, and add a model that suits the recordings: --verifier "
@@ -123,8 +123,11 @@ def _raised(attacks: Sequence[Share], idle: set[str], kind: str) -> Iterator[Fla
                 marked.setdefault(name, []).append(row)
     for name, rows in marked.items():
         subject, cause, usual = RAISED.get(name, (f"An attack is marked {name}", "See", "training"))
-        own = " ".join(dict.fromkeys(filter(None, (row["remedy"] for row in rows))))
-        yield Flag(subject, f"{cause} ({_which(rows)}).", own or remedy(usual, kind))
+        # A row's remedy is a sentence, or else the settings of its attacker's budget.
+        given = dict.fromkeys(filter(None, (row["remedy"] for row in rows)))
+        own = [r if r.endswith(".") else f"Raise {r}." * (usual == "steps") for r in given]
+        advice = " ".join(filter(None, own)) or remedy(usual, kind)
+        yield Flag(subject, f"{cause} ({_which(rows)}).", advice)
 
 
 def _beaten(attacks: Sequence[Share], kind: str) -> Iterator[Flag]:

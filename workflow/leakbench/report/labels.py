@@ -30,25 +30,7 @@ ATTACKS = {
     "server": "Server",
 }
 ENROLS_PLAIN = "-plain-enrolment"
-METRICS = {
-    "wer": "WER (%)",
-    "wer_listener": "Second listener's WER (%)",
-    "eer": "EER (%)",
-    "eer_female": "EER (%): female",
-    "eer_male": "EER (%): male",
-    "eer_gender_mean": "EER (%): mean of both",
-    "eer_cross_session": "EER (%): across sessions",
-    "top1": "Top-1 identification (%)",
-    "singling_out": "Singled out (%)",
-    "rocch_eer": "ROCCH-EER (%)",
-    "min_dcf": "minDCF",
-    "cllr": "Cllr",
-    "min_cllr": "minCllr",
-    "linkability": "Linkability",
-    "exact": "Exact (%)",
-    "claimed": "Claimed (%)",
-    "snr": "Median SNR (dB)",
-    "key_error": "Largest key error",
+METRICS = {  # that the study record does not name
     "same_transcripts": "Same transcripts (%)",
     "logit_gap": "Largest logit gap",
     "score_gap": "Largest score gap",
@@ -74,6 +56,7 @@ def attack_order(attack: str) -> int:
 def condition_label(row: Row) -> str:
     """The attack, with whatever sets this run of it apart."""
     variants = {
+        "key for each subject": row.get("key_scope") == "subject",
         "shared key": row.get("key_scope") == "system",
         f"seed {row.get('seed', 0):g}": row.get("seed", 0) > 0,
         f"{row.get('held', 1):g} samples": row.get("held", 1) > 1,

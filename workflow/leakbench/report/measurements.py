@@ -14,6 +14,7 @@ from leakbench.report.numbers import interval
 from leakbench.report.parts import Section, Table, section
 from leakbench.study.results import COLUMNS
 
+LABELS = ["dataset", "scheme", "setting", "role", "attack", "model", "key_scope", "held", "seed"]
 FAILED_MARK = "†"
 MAIN = ["wer", "wer_listener", "eer", "exact", "snr"]
 # Each further table's name, its title, the pattern of its metrics, and its note.
@@ -70,14 +71,16 @@ def by_condition(
 ) -> Table | None:
     """A line for each condition, and a column for each metric."""
     rows = rows.dropna(subset="value")
-    keys = [column for column in COLUMNS if column not in ("value", "low", "high")]
+    keys = [*LABELS, "threat", "metric"]
     extra: list[str] = []
     for column in rows.columns.difference(list(COLUMNS), sort=False):
         if rows.duplicated([*keys, *extra, column]).sum() < rows.duplicated([*keys, *extra]).sum():
             extra.append(column)
-    models = rows[rows.model != ""].groupby("metric").model.nunique()
-    across = not any(": " in metric_label(metric, study) for metric in models.index)
-    across &= models.sum() <= 8 and models.max() > 1
+    if len(named := set(rows.model) - {"", "fusion"}) <= 1:
+        rows = rows.assign(model="")
+    # Where few metrics rest on the model, each model gets a column, and otherwise a line.
+    by_model = rows.groupby("metric").model.nunique().loc[lambda count: count > 1]
+    across = len(by_model) == 1 and len(named) <= 4
     places = {
         c: {v: i for i, v in enumerate(rows[c].unique())} for c in ("dataset", "scheme", "setting")
     }
@@ -89,9 +92,9 @@ def by_condition(
     def placed(row: Row) -> tuple[dict[str, Any], str, str]:
         labels = {"Data": row["dataset"], "Scheme": setting_label(row)}
         labels |= {column: "" if pd.isna(row[column]) else row[column] for column in extra}
-        labels |= {"Model": row["model"] if not across and models.max() > 1 else ""}
+        labels |= {"Model": "" if across else row["model"]}
         labels |= {"Threat": row["threat"] if row["kind"] == "templates" else ""}
-        model = f": {row['model']}" if across and models.get(row["metric"], 0) > 1 else ""
+        model = f": {row['model']}" if across and row["metric"] in by_model else ""
         heading = metric_label(row["metric"], study) + model
         return labels | {"Condition": condition_label(row)}, heading, cell(row)
 

@@ -94,9 +94,11 @@ def findings(verdict: Verdict, study: Mapping[str, Any]) -> Iterator[str]:
     several = len({share.row["dataset"] for share in verdict.attacks}) > 1
 
     def figure(share: Share, value: float) -> str:
-        name, _, unit = metric_label(share.row["metric"], study).partition(" (")
-        unit = f" {unit.partition(')')[0]}".replace(" %", "%").rstrip()
-        return f"{name} {cell({**share.row, 'value': value, 'flag': ''}, False)}{unit}"
+        label, text = (
+            metric_label(share.row["metric"], study),
+            cell({**share.row, "value": value, "flag": ""}, False),
+        )
+        return f"{label.replace(' (%)', '').replace(':', ',')} {text}{'%' * ('(%)' in label)}"
 
     def said(share: Share, how: str = "") -> str:
         where = at([share.row["setting"]]) + f" on {share.row['dataset']}" * several

@@ -12,11 +12,11 @@ from leakbench.metrics.verdict_shares import Row
 from leakbench.metrics.verdict_words import capital, listed, threat_order
 from leakbench.report import style
 from leakbench.report.labels import attack_label, attack_order, condition_label, setting_label
+from leakbench.report.measurements import LABELS
 from leakbench.report.numbers import number
 from leakbench.report.parts import Clip, Figure, Listening, Section, Table, section
 from leakbench.report.results import Results
 
-LABELS = ["dataset", "scheme", "setting", "role", "attack", "model", "key_scope", "held", "seed"]
 MEASURES = {"validation_loss": "Validation loss", "validation_wer": "Validation WER (%)"}
 MOST_EXPOSED = 5
 DET_TICKS = np.array([0.5, 2, 10, 30, 60, 90])
