@@ -4,6 +4,8 @@ import json
 import string
 from pathlib import Path
 
+import pandas as pd
+import soundfile
 import torch
 import transformers
 import yaml
@@ -25,6 +27,8 @@ SIZES = {
     "tdnn_dim": [16] * 5,
     "xvector_output_dim": 12,
 }
+GENERIC = ["simple-inverses", "restorer", "restore-own-key"]
+COMPUTING = ["key-recovery", "known-plaintext", "server"]
 LARGE_STYLE = {"feat_extract_norm": "layer", "conv_bias": True, "do_stable_layer_norm": True}
 FAMILIES = [
     *((family, style) for family in ("Wav2Vec2", "Hubert", "WavLM") for style in ({}, LARGE_STYLE)),
@@ -49,16 +53,30 @@ def save_checkpoint(folder, model=None, normalise=True):
 
 
 def speech_settings(model, **changes):
-    """Overrides of `demo` that suit the random model."""
+    """Settings for the random model. Unless they name an evaluation set, they extend `demo`."""
     return {
         "recogniser": str(model),
         "n_keys": [3],
-        "attacks": dict.fromkeys(["ignorant-lowpass", "key-recovery", "known-plaintext", "server"]),
+        "attacks": dict.fromkeys([*GENERIC, "ignorant-lowpass", *COMPUTING]),
         "verifier": {"layers": [1], "xvector": {"layer": 1, "channels": [8, 8], "size": 8}},
-        "semi_informed": {"steps": 4, "layers": 1},
+        "semi_informed": {"steps": 4, "most_steps": 0, "layers": 1},
         "equivalence_utterances": 0,
         "sweep": None,
     } | changes
+
+
+def copy_audio(utterances, folder, name=lambda u: f"{u.path.stem}.wav", change=lambda x: x):
+    for utterance in utterances:
+        file = Path(folder, name(utterance))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(file, change(utterance.read()), 16_000)
+    return str(folder)
+
+
+def write_manifest(path, utterances, columns=("speaker", "gender", "text"), **further):
+    rows = [{"id": u.id, "path": u.path} | {c: getattr(u, c) for c in columns} for u in utterances]
+    pd.DataFrame(rows).assign(**further).to_csv(path, index=False)
+    return str(path)
 
 
 def write_config(path, **content):

@@ -2,24 +2,29 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from leakbench.study.speech.training_data import channel, hold_out
 
 from leakbench.corpora.sources import read_corpus
 from leakbench.metrics.verification import eer
+from leakbench.papers.orthogonal.scheme import Orthogonal
+from leakbench.speech.attacks.ignorant import adjust_time_scale
 from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.inference import Runner
-from leakbench.speech.models.sources import geometry
 from leakbench.speech.training.examples import Examples
-from leakbench.speech.training.fine_tuning import Recipe, fine_tune
+from leakbench.speech.training.fine_tuning import Recipe, _in_step, fine_tune
 from leakbench.speech.training.loop import Phase, train
-from leakbench.speech.training.whitening import fit_gender, fit_whitening
-from leakbench.study.speech.protection import Protector
+from leakbench.speech.training.whitening import fit_whitening
+from leakbench.study.speech.sampling import hold_out
 
 CORPUS = read_corpus(tiny.DEMO_CORPUS / "train").utterances
 
 
+def hear(utterance, recording, rng):
+    scheme = Orthogonal(3)
+    return adjust_time_scale(scheme.intercept(scheme.protect(recording, rng, scheme.keygen(rng))))
+
+
 def tune(checkpoint, path, recipe, fail_at=None):
-    hear, calls = channel(Protector(geometry(checkpoint)), [3], aligned=True), iter(range(10**6))
+    calls = iter(range(10**6))
 
     def fragile(*arguments):
         if next(calls) == fail_at:
@@ -73,8 +78,8 @@ def test_validation_speakers_are_held_out():
     assert not {u.speaker for u in validation} & {u.speaker for u in training}
 
 
-def test_each_use_of_an_utterance_has_a_fresh_key(checkpoint):
-    examples = Examples(CORPUS, channel(Protector(geometry(checkpoint)), [3], aligned=False), 0)
+def test_each_use_of_an_utterance_has_a_fresh_key():
+    examples = Examples(CORPUS, hear, 0)
     first, again, second = (examples.pair(0, draw)[2] for draw in (0, 0, 1))
     assert np.array_equal(first, again) and not np.allclose(first, second, atol=0.1)
 
@@ -94,11 +99,11 @@ def test_whitening_removes_a_nuisance_shared_by_all_speakers(rng):
     assert error((vectors[320:] - centre) @ whitening) < 0.02 < 0.3 < error(vectors[320:])
 
 
-def test_gender_is_learnt_only_where_both_are_labelled(rng):
-    embeddings = rng.normal(size=(40, 3))
-    weights = fit_gender(embeddings, ["f" if row[0] > 0 else "m" for row in embeddings])
-    assert weights[0] > 3 * np.abs(weights[1:3]).max()
-    assert fit_gender(embeddings, ["f", None] * 20) is None
+def test_frames_that_are_out_of_step_are_matched_by_their_mean_alone():
+    target = torch.randn(200, 16, generator=torch.Generator().manual_seed(0))
+    assert _in_step(target, target + 0.5) is target
+    late = target.roll(8, 0) + 1
+    assert torch.allclose(_in_step(target, late), late - 1, atol=1e-5)
 
 
 def test_spelling_and_decoding_are_inverse(checkpoint):

@@ -33,15 +33,3 @@ def fit_whitening(vectors: Tensor, speakers: list[str], shrinkage: float) -> tup
     spread, axes = spread[:leading], axes[:leading]
     whitening += whitening @ axes.T * ((spread[-1:] / spread).sqrt() - 1) @ axes
     return centre.float(), whitening.float()
-
-
-def fit_gender(embeddings: np.ndarray, genders: list[str | None]) -> np.ndarray | None:
-    """Return w, with the bias last, such that w · [embedding, 1] > 0 means female."""
-    from sklearn.linear_model import RidgeClassifier
-
-    known = np.array([gender is not None for gender in genders])
-    female = np.array([gender == "f" for gender in genders])[known]
-    if len(set(female)) < 2:
-        return None
-    model = RidgeClassifier(class_weight="balanced").fit(embeddings[known], female)
-    return np.append(model.coef_, model.intercept_)
