@@ -56,6 +56,8 @@ def test_resists_is_earned_with_everything_in_place():
         (changed(HOLDS, subjects=19), "too few subjects", "speech.evaluation"),
         (rates("none", "plain", wer=3, eer=9) + HOLDS[2:], "weak even on", "--verifier"),
         (rates("none", "plain", spread=6, wer=3, eer=46) + HOLDS[2:], "not be measured", "DATA"),
+        (rates("none", "plain", wer=3, eer=97) + HOLDS[2:], "not be measured", "labels"),
+        (rates("none", "plain", wer=130, eer=4) + HOLDS[2:], "usefulness", "DATA"),
         (HOLDS + rates("mine", "restorer", spread=5, eer=44), "too uncertain", "more speakers"),
         (HOLDS + rates("mine", "restorer", eer=70), "worse than chance", "labels"),
         (HOLDS + rates("mine", "restorer", exact=3), "came back exactly", "scheme"),
@@ -191,7 +193,7 @@ def test_templates_are_judged_by_the_same_rule_and_pay_with_the_key_shared():
     assert "stolen the key" in found.headline
 
 
-def no_leak(count, rng, looks=14, per_subject=4):
+def no_leak(count, rng, looks=14, per_subject=2):
     """Correlated attacks whose scores say nothing of who is who, scored as a study scores them."""
     model, probe = np.divmod(np.arange(count * count * per_subject), count * per_subject)
     target = model == probe // per_subject

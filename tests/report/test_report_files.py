@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from report.invented import HOSTILE, PLAIN, orthogonal, rates, write
 
+from leakbench.errors import InputError
 from leakbench.report.build import build, rebuild
 from leakbench.report.results import Results
 
@@ -39,6 +40,18 @@ def test_a_report_rebuilds_from_its_own_files_less_its_audio(report, tmp_path):
         '<section id="(?:ver|fil|pro).*?</sec',
     ):
         assert re.findall(pattern, old, re.S) == re.findall(pattern, new, re.S)
+
+
+def test_only_a_report_can_be_rebuilt(tmp_path):
+    with pytest.raises(InputError, match="has no results"):
+        rebuild(tmp_path, tmp_path / "out")
+
+
+def test_other_files_of_a_job_stay_out_of_the_report(tmp_path):
+    folder = write(tmp_path / "in", results=PLAIN, transcripts=[{"text": "private"}])
+    (folder / "vectors.npz").touch()
+    build(tmp_path / "out", [folder], {})
+    assert not {"transcripts.csv", "vectors.npz"} & set(map(str, contents(tmp_path / "out")))
 
 
 def test_verdicts_are_written_for_programs(report):

@@ -62,20 +62,24 @@ REMEDIES = {
     ),
 }
 RAISED = {
-    "improving": ("An attacker was still improving", "Training ended at its cap", "steps"),
-    "collapsed": ("An attacker collapsed", "Its output is mostly empty", "rate"),
-    "untrained": ("An attacker learnt nothing", "It was best before any training", "rate"),
-    "small-budget": ("An attacker had a small budget", "It trained below the default", "steps"),
-    "synthetic": ("The attackers trained on synthetic data", "Real data teach more", "training"),
-    "few-background": (
-        "The attackers had few subjects to learn from",
-        "More teach more",
+    "improving": ("An attacker was still improving", "Training reached its cap for", "steps"),
+    "collapsed": ("An attacker collapsed", "The output is mostly empty for", "rate"),
+    "untrained": ("An attacker learnt nothing", "Step 0 was best for", "rate"),
+    "small-budget": ("An attacker had a small budget", "It is below the default for", "steps"),
+    "synthetic": (
+        "The attackers trained on synthetic data",
+        "Real data would strengthen",
         "training",
     ),
-    "worse-than-guessing": ("An attack did worse than guessing", "It learnt no prior", "training"),
+    "few-background": (
+        "The attackers had few subjects to learn from",
+        "More would strengthen",
+        "training",
+    ),
+    "worse-than-guessing": ("An attack did worse than guessing", "That holds for", "training"),
     "no-transcripts": (
         "There are no transcripts",
-        "Words are compared with what the recogniser makes of the original",
+        "The recogniser's transcript of the original stands in for",
         "labels",
     ),
 }
@@ -127,7 +131,7 @@ def _raised(attacks: Sequence[Share], idle: set[str], kind: str) -> Iterator[Fla
         given = dict.fromkeys(filter(None, (row["remedy"] for row in rows)))
         own = [r if r.endswith(".") else f"Raise {r}." * (usual == "steps") for r in given]
         advice = " ".join(filter(None, own)) or remedy(usual, kind)
-        yield Flag(subject, f"{cause} ({_which(rows)}).", advice)
+        yield Flag(subject, f"{cause} {_which(rows)}.", advice)
 
 
 def _beaten(attacks: Sequence[Share], kind: str) -> Iterator[Flag]:

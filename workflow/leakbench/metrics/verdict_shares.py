@@ -1,6 +1,7 @@
 """Measurements on one scale: 0% is chance, and 100% is the unprotected figure."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +14,7 @@ FEWEST_SUBJECTS, ENOUGH_SUBJECTS = 5, 20
 FALSE_ALARMS = 0.025  # half of one in twenty, since bootstrap intervals run narrow in their tails
 SAMPLES = ("recording", "vector")
 CAME_BACK = {"exact": 50, "snr": 20}
+_ERRORS, _HITS = re.compile("wer|eer|nmse"), re.compile("accuracy|accepted|top1|singling")
 
 Row = Mapping[str, Any]
 _TEXT = ("kind", "dataset", "scheme", "setting", "key_scope", "role", "threat", "attack", "secret")
@@ -96,7 +98,7 @@ def complete(table: "pd.DataFrame") -> list[Row]:
 
 
 def shares(rows: Sequence[Row]) -> list[Share]:
-    """A row whose measure is at chance on unprotected data shows nothing, and is left out."""
+    """A measure that does not beat chance on unprotected data shows nothing, and is left out."""
     controls: dict[tuple[str, str, str], list[Row]] = {}
     for row in rows:
         if (row["scheme"], row["attack"]) == ("none", "plain"):
@@ -121,10 +123,20 @@ def _plain(row: Row, controls: Mapping[tuple[str, str, str], list[Row]]) -> Row 
     names = row["metric"], row["metric"].removesuffix("_listener")
     own = next(filter(None, (controls.get((row["kind"], row["dataset"], n)) for n in names)), [])
     chance = row["chance"]
-    own = [c for c in own if abs(c["value"] - chance) > 0 and not c["low"] <= chance <= c["high"]]
+    own = [control for control in own if _beats(control, chance)]
     return max(
         own, key=lambda c: (c["held"] == row["held"], abs(c["value"] - chance)), default=None
     )
+
+
+def _beats(control: Row, chance: float) -> bool:
+    """A recogniser of another language gets a WER above 100%, which is no advantage."""
+    words = control["metric"].split("_")
+    lower, higher = (any(map(kind.fullmatch, words)) for kind in (_ERRORS, _HITS))
+    is_better = (control["value"] < chance and not higher) or (
+        control["value"] > chance and not lower
+    )
+    return is_better and not control["low"] <= chance <= control["high"]
 
 
 def _share(row: Row, chance: float, plain: float) -> Share:

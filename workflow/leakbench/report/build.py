@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from leakbench import papers
+from leakbench.errors import InputError
 from leakbench.metrics.verdict import Verdict, judge
 from leakbench.report import latex, measurements, overview, speech, style, tables
 from leakbench.report.page import page
@@ -21,6 +22,7 @@ from leakbench.report.parts import Figure, Section, Table, section
 from leakbench.report.provenance import provenance
 from leakbench.report.results import Results
 from leakbench.report.summary import summary
+from leakbench.study.results import FILE
 
 # Dates and library versions would make equal results differ in their bytes.
 NO_METADATA: dict[str, dict[str, Any]] = {
@@ -37,6 +39,8 @@ def build(out: Path, results: list[Path], study: dict[str, Any]) -> None:
 
 def rebuild(folder: Path, out: Path) -> None:
     """Write the report in `folder` again, less its audio, from its own files alone."""
+    if not Path(folder, FILE).is_file():
+        raise InputError(f"{folder} has no {FILE}. Name a report's folder, or run its study again.")
     record = json.loads(Path(folder, "provenance.json").read_bytes())
     _write(Path(out), Results([folder], record | {"name": record["study"]}, guarded=True), record)
 
@@ -61,7 +65,7 @@ def _write(out: Path, results: Results, record: dict[str, Any]) -> None:
         "provenance.json": _json(record),
     }
     files |= {name: text.encode() for name, text in texts.items()}
-    files |= {file.name: file.read_bytes() for file in results.files("*.npz")}
+    files |= {file.name: file.read_bytes() for file in results.files("*examples.npz")}
     scores = [*results.files("scores-*.csv.gz"), *results.files("scores/*.csv.gz")]
     files |= {f"scores/{file.name}": file.read_bytes() for file in scores}
     files["summary.md"] = summary(study, verdicts, findings, plot, sections).encode()
@@ -102,14 +106,14 @@ def _part_files(parts: Sequence[object]) -> Iterator[tuple[str, bytes]]:
 
 def _tidy_frames(results: Results) -> dict[str, pd.DataFrame]:
     """Every table that the report was drawn from, and the results by kind."""
-    frames = {file.name: results.table(file.name) for file in results.files("*.csv")}
-    frames |= {f"{kind}.csv": rows for kind, rows in results.table().groupby("kind")}
-    if "speakers.csv" in frames and not results.study.get("names"):
-        frames["speakers.csv"] = frames["speakers.csv"].assign(speaker="")
+    frames = {f"{kind}.csv": rows for kind, rows in results.table().groupby("kind")}
     # A paper's documented columns hold in any study, whether or not its scheme is there.
     for paper in pkgutil.iter_modules(papers.__path__, f"{papers.__name__}."):
         module = find_spec(f"{paper.name}.report") and import_module(f"{paper.name}.report")
         frames |= getattr(module, "files", lambda results: {})(results)
+    frames = results.tables_read | frames
+    if "speakers.csv" in frames and not results.study.get("names"):
+        frames["speakers.csv"] = frames["speakers.csv"].assign(speaker="")
     return {name: frame for name, frame in frames.items() if len(frame)}
 
 

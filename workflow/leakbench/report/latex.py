@@ -54,17 +54,24 @@ def _width(text: str) -> float:
 
 
 def _widths(cells: Grid) -> list[float]:
-    """Numbers stay on one line. Text shares what is left, and labels at most half of the line."""
-    widths = []
+    """The widest label is narrowed until all fits, but words are broken only as a last resort."""
+    widths, words = [], []
     for index, heading in enumerate(cells.headings):
-        longest = max((_width(row[index]) for row in cells.rows), default=0)
-        word = min(max(map(_width, heading.split()), default=1), LONGEST_WORD)
-        widths.append(max(word, longest if cells.numeric[index] else min(longest + 1, WIDEST_TEXT)))
-    numbers = sum(w + GAP for w in widths[cells.labels :])
-    room = max(LINE - numbers, LINE / 2) - GAP * cells.labels
-    while sum(widths[: cells.labels]) > room:
-        widths[widths.index(max(widths[: cells.labels]))] -= 0.5
-    return widths
+        texts = [row[index] for row in cells.rows]
+        word = max(map(_width, " ".join([heading, *texts]).split()), default=1)
+        words.append(min(word + 0.5, LONGEST_WORD))
+        longest = max(map(_width, texts), default=0)
+        widths.append(
+            max(words[-1], longest if cells.numeric[index] else min(longest + 1, WIDEST_TEXT))
+        )
+    labels = range(cells.labels)
+    while sum(widths) + GAP * len(widths) > LINE and (
+        loose := [i for i in labels if widths[i] - 0.5 >= words[i]]
+    ):
+        widths[max(loose, key=widths.__getitem__)] -= 0.5
+    room = LINE - max(widths[cells.labels :], default=0) - GAP * (cells.labels + 1)
+    scale = min(1, room / (sum(widths[: cells.labels]) or 1))
+    return [width * scale if i in labels else width for i, width in enumerate(widths)]
 
 
 def _column_pieces(cells: Grid, widths: Sequence[float]) -> list[list[int]]:

@@ -98,7 +98,8 @@ def findings(verdict: Verdict, study: Mapping[str, Any]) -> Iterator[str]:
             metric_label(share.row["metric"], study),
             cell({**share.row, "value": value, "flag": ""}, False),
         )
-        return f"{label.replace(' (%)', '').replace(':', ',')} {text}{'%' * ('(%)' in label)}"
+        name = "Exactly recovered" if share.row["metric"] == "exact" else label.replace(" (%)", "")
+        return f"{name} {text}{'%' * ('(%)' in label)}"
 
     def said(share: Share, how: str = "") -> str:
         where = at([share.row["setting"]]) + f" on {share.row['dataset']}" * several

@@ -17,7 +17,7 @@ class Results:
     folders: Sequence[Path]
     study: Mapping[str, Any] = field(default_factory=dict)
     guarded: bool = False  # a report's own files guard names against spreadsheets
-    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
+    tables_read: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
 
     def files(self, pattern: str) -> list[Path]:
         return [file for folder in self.folders for file in sorted(Path(folder).glob(pattern))]
@@ -29,7 +29,7 @@ class Results:
 
     def table(self, name: str = FILE) -> pd.DataFrame:
         """Join the files of this name. An empty cell is "" in a text column, and NaN elsewhere."""
-        if name not in self._tables:
+        if name not in self.tables_read:
             table = read_results(self.folders, name)
-            self._tables[name] = table.map(from_spreadsheet) if self.guarded else table
-        return self._tables[name].copy()
+            self.tables_read[name] = table.map(from_spreadsheet) if self.guarded else table
+        return self.tables_read[name].copy()
