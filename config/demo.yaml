@@ -49,7 +49,9 @@ templates:
     attacks:
       pseudo-inverse: {experiments: [single, curves, links, defence]}
       cnn: {experiments: [single, curves], options: {steps: 200, further_steps: 30}}
-      bayes: {experiments: [single, reenrolment, defence], options: {steps: 100, chains: 0}}
+      bayes:
+        experiments: [single, reenrolment, defence, decoy-pairs]
+        options: {steps: 100, chains: 0}
   speakers:
     length: 256
     ambiguization: [0, 100]

@@ -44,11 +44,12 @@ templates:
     curves: {sparsities: [15, 150, 353]} # 353 of 529 is the highest rate, log2(3) bits
     reenrolment: {counts: [2, 4, 8], ambiguization: [100]}
     attacks:
-      pseudo-inverse: {experiments: [single, curves, reenrolment, links]}
-      ridge: {}
+      pseudo-inverse: {experiments: [single, curves, matrices, reenrolment, links]}
+      ridge: {experiments: [single, matrices]}
       descent-linear: {}
       descent-threshold: {}
       cnn: {experiments: [single, curves], options: {steps: 5000, further_steps: 1200}}
+      regression: {}
       bayes: {experiments: [single, reenrolment], options: {steps: 0, chains: 0}}
   mnist:
     samples: 2000
@@ -56,8 +57,8 @@ templates:
     judge_steps: 2500
     curves: {sparsities: [15, 150, 523]}
     attacks:
-      pseudo-inverse: {experiments: [single, curves, reenrolment, links]}
-      ridge: {}
+      pseudo-inverse: {experiments: [single, curves, matrices, reenrolment, links]}
+      ridge: {experiments: [single, matrices]}
       descent-linear: {}
       descent-threshold: {}
       generative: {}

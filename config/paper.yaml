@@ -55,11 +55,12 @@ templates:
     curves: {sparsities: [5, 15, 30, 100, 150, 250, 353], ambiguization: [25, 50, 100]}
     reenrolment: {counts: [2, 4, 8]}
     attacks:
-      pseudo-inverse: {experiments: [single, curves, reenrolment, links]}
-      ridge: {}
+      pseudo-inverse: {experiments: [single, curves, matrices, reenrolment, links]}
+      ridge: {experiments: [single, matrices]}
       descent-linear: {}
       descent-threshold: {}
       cnn: {experiments: [single, curves], options: {steps: 60000, further_steps: 30000}}
+      regression: {}
       bayes: {experiments: [single, reenrolment], options: {steps: 0, chains: 0}}
   mnist:
     samples: 10000
@@ -69,8 +70,8 @@ templates:
     reenrolment: {counts: [2, 4, 8]}
     defence_ambiguization: [50, 100, 200, 300]
     attacks:
-      pseudo-inverse: {experiments: [single, curves, reenrolment, links]}
-      ridge: {}
+      pseudo-inverse: {experiments: [single, curves, matrices, reenrolment, links]}
+      ridge: {experiments: [single, matrices]}
       descent-linear: {}
       descent-threshold: {}
       generative: {options: {steps: 30000, iterations: 200}}

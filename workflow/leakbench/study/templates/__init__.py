@@ -1,1 +1,1 @@
-"""Jobs of the template study."""
+"""The audit of any template scheme, on labelled vectors."""

@@ -1,41 +1,34 @@
-"""The two folders that a data set is split into."""
+"""The vectors that jobs hand on, and the random streams that they draw from."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from leakbench.study.templates.conditions import System
 
-FILE = "part.npz"
+def stream(seed: int, purpose: str) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """The attacker's background data, or the sources whose templates are attacked."""
+class Vectors:
+    """The attacker's background, or the sources whose templates are attacked."""
 
     vectors: np.ndarray  # (N, n), float32
-    labels: np.ndarray | None = None  # digits, or speakers' numbers
-    enrol: np.ndarray | None = None  # of speakers: which recordings enrol them
-    pool: np.ndarray | None = None  # the defender's decoys
-    image_shape: np.ndarray | None = None
+    labels: Any = None  # subjects' numbers, or digits
+    folds: Any = None  # the fold in which each is attacked, or -1 for none
+    rows: Any = None  # where each stands in the user's file
+    enrol: Any = None  # which samples enrol their subject
+    pool: Any = None  # a defender's own vectors
+    image_shape: Any = None
 
-    def save(self, folder: Path) -> None:
-        arrays = {name: value for name, value in vars(self).items() if value is not None}
-        np.savez_compressed(folder / FILE, **arrays)
+    def save(self, folder: Path, name: str) -> None:
+        arrays = {field: value for field, value in vars(self).items() if value is not None}
+        np.savez_compressed(folder / f"{name}.npz", **arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Part":
-        with np.load(folder / FILE) as arrays:
+    def load(cls, folder: Path, name: str) -> Self:
+        with np.load(folder / f"{name}.npz") as arrays:
             return cls(**arrays)
-
-    @property
-    def shape(self) -> tuple[int, int] | None:
-        if self.image_shape is None:
-            return None
-        return int(self.image_shape[0]), int(self.image_shape[1])
-
-    def system(self, setup: dict[str, Any]) -> System:
-        mean = self.vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-        return System(mean, float(np.square(self.vectors - mean).mean()), **setup)

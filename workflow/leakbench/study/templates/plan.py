@@ -1,99 +1,220 @@
-"""The jobs of the template half: split the data, protect, attack, and measure."""
+"""The jobs of the template half: split the data, protect, attack and measure."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from leakbench import plugins
+from leakbench.engine.code_digest import code_digest
+from leakbench.engine.content import remembered
 from leakbench.engine.job import Job
-from leakbench.study.templates.experiments import conditions
-from leakbench.study.templates.settings import DatasetSettings, MnistSettings, TemplateSettings
-from leakbench.study.variants import Part
-from leakbench.templates.attacks.catalogue import resolve
+from leakbench.errors import InputError
+from leakbench.papers.stca.plan import plan_paper
+from leakbench.schemes import build
+from leakbench.study.plugins import is_built_in
+from leakbench.study.positive_control import if_at_stake
+from leakbench.study.settings import SchemeSettings
+from leakbench.study.templates.attack_settings import AttackSettings
+from leakbench.study.templates.checks import survey, survey_templates
+from leakbench.study.templates.settings import TemplateSettings, VectorSource
+from leakbench.study.variants import Part, Variant, variants
+from leakbench.templates.attacks.catalogue import BUILT_IN, GENERIC
 
-STAGES = "leakbench.study.templates"
-MNIST_DIMENSION = 28 * 28
+if TYPE_CHECKING:
+    from leakbench.study.config import Config
 
-
-def plan(settings: TemplateSettings, config: Any, speakers: Job | None) -> Part:
-    """Return the measuring jobs. Speaker templates need the verifier's embeddings."""
-    jobs, seed = [], config.seed
-    if gaussian := settings.gaussian:
-        count = max(gaussian.samples, gaussian.sweep_samples)
-        sizes = {"dimension": gaussian.dimension, "background": gaussian.background, "count": count}
-        parts = _split("gaussian", {"seed": seed, **sizes}, {})
-        jobs += _study("gaussian", gaussian, gaussian.length or gaussian.dimension, seed, *parts)
-    if mnist := settings.mnist:
-        function = "leakbench.corpora.mnist:download"
-        digits = Job("download", "mnist", function, {"source": mnist.source})
-        parts = _split("mnist", {"seed": seed}, {"digits": digits})
-        jobs += _study("mnist", mnist, mnist.length or MNIST_DIMENSION, seed, *parts)
-    if settings.speakers and speakers:
-        parts = _split("speakers", {"seed": seed}, {"embeddings": speakers})
-        jobs += _study("speakers", settings.speakers, settings.speakers.length, seed, *parts)
-    return Part(jobs)
+JOBS = "leakbench.study.templates"
+WEAK = "biohash"  # the positive control
+SECRETS = ("subject", "link", "vector")
+NO_CODE = "Give the scheme as code with --scheme, so that a thief of its key can be tried."
 
 
-def _split(dataset: str, params: dict[str, Any], inputs: dict[str, Job]) -> tuple[Job, Job]:
-    """Two folders, so that an attack's job is never handed the sources."""
-    function = f"{STAGES}.datasets:{dataset}"
-    background, sources = (
-        Job("template_data", f"{dataset}-{part}", function, {"part": part, **params}, inputs)
-        for part in ("background", "sources")
-    )
-    return background, sources
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    data: Job
+    index: int = 0  # among the evaluation sets
 
 
-def _study(
-    dataset: str, settings: DatasetSettings, length: int, seed: int, background: Job, sources: Job
-) -> list[Job]:
-    setup = {"setup": {"seed": seed, "length": length, "kind": settings.projection}}
+def _offered(reference: str) -> dict[str, Any]:
+    """The further attacks that a scheme lends itself to, with their options."""
 
-    def listed(*experiments: Any) -> list[dict[str, Any]]:
-        return [asdict(each) for each in conditions(settings, length, experiments)]
+    def find() -> dict[str, Any]:
+        scheme = plugins.load(reference)
+        sampled = {"sampling": {}} if hasattr(scheme, "responses") else {}
+        return sampled | dict(getattr(scheme, "ATTACKS", {}))
 
-    def protect(experiment: str) -> Job:
-        params = {"conditions": listed(experiment), **setup}
-        inputs = {"background": background, "sources": sources}
-        name = f"{dataset}-{experiment}"
-        return Job("create_templates", name, f"{STAGES}.protect:protect", params, inputs)
+    return remembered(["attacks", reference, code_digest(reference, wording=True)], find)
 
-    # One job for each experiment, so that changing one leaves the others' attacks alone.
-    used = {name for attack in settings.active_attacks.values() for name in attack.experiments}
-    protected = {experiment: protect(experiment) for experiment in sorted(used)}
-    attacks = {}
-    for name, attack in settings.active_attacks.items():
-        reference, options = resolve(attack.use or name, attack.options)
-        attacks[name] = Job(
-            "reconstruct_templates",
-            f"{dataset}-{name}",
-            f"{STAGES}.reconstruct:reconstruct",
-            {"attack": reference, "options": options, "conditions": listed(*attack.experiments)}
-            | setup,
-            {"background": background, "protected": [protected[e] for e in attack.experiments]},
-            code=[reference],
+
+def _attacks(
+    settings: TemplateSettings, variant: Variant
+) -> tuple[dict[str, AttackSettings], bool]:
+    """The usual attacks under the study's changes, and whether those weaken any."""
+    usual = {name: AttackSettings() for name in ("as-is", "known-pairs")}
+    if variant.reference:
+        everywhere = AttackSettings(experiments=("single", "links", "reenrolment"))
+        usual |= {"learnt-linear": everywhere, "search": everywhere}
+        usual["learnt-network"] = AttackSettings()
+        for name, options in _offered(variant.reference).items():
+            usual[name] = AttackSettings(experiments=("single", "reenrolment"), options=options)
+    chosen, weakened = dict(usual), False
+    for name, entry in settings.attacks.items():
+        if name in usual and entry and not entry.use:
+            base, options = usual[name], usual[name].options | entry.options
+            chosen[name] = base.model_copy(
+                update=entry.model_dump(exclude_unset=True) | {"options": options}
+            )
+            least = BUILT_IN[name][1] | base.options
+            weakened |= any(value < least[option] for option, value in options.items())
+            weakened |= not set(base.experiments) <= {"single", *chosen[name].experiments}
+            continue
+        weakened |= chosen.pop(name, None) is not None
+        if entry and ((use := entry.use or name) in usual or ":" in use):
+            chosen[name] = entry
+    return chosen, weakened
+
+
+@dataclass(frozen=True)
+class Planner:
+    settings: TemplateSettings
+    config: "Config"
+
+    def split(self, name: str, **more: Any) -> Job:
+        params = self.settings.model_dump(include={"samples", "keys", "standardise"})
+        params["seed"] = self.config.seed
+        return Job("template_data", name, f"{JOBS}.data:split", params, **more)
+
+    def from_files(self, evaluation: VectorSource, training: VectorSource | None) -> Job:
+        sides = {"evaluation": evaluation} | ({"training": training} if training else {})
+        return self.split(
+            evaluation.title,
+            content=survey(evaluation, training)["hash"],
+            locations={side: source.model_dump() for side, source in sides.items()},
+            restricted=not all(source.redistributable for source in sides.values()),
         )
 
-    truth = {"background": background, "sources": sources}
-    scored: dict[str, Any] = {**truth, "attacks": list(attacks.values())}
-    if isinstance(settings, MnistSettings):
-        params = {"steps": settings.judge_steps, "seed": seed}
-        function = f"{STAGES}.recognise:recognise"
-        scored["recognised"] = Job("recognise_digits", dataset, function, params, dict(scored))
-    defended = list(settings.defence_ambiguization) if used & {"defence", "decoys"} else []
-    common = {"dataset": dataset, "defended": [[settings.sparsity, s] for s in defended], **setup}
-    matched = sorted(used & {"single", "curves", "defence", "decoys"})
-    return [
-        Job(
-            "score_templates",
-            f"{dataset}-attacks",
-            f"{STAGES}.score:score",
-            {"names": list(attacks), **common},
-            scored,
-        ),
-        Job(
-            "score_templates",
-            f"{dataset}-authorised",
-            f"{STAGES}.utility:measure",
-            {"conditions": listed(*matched), "probe_noise": settings.probe_noise, **common},
-            {**truth, "protected": [protected[experiment] for experiment in matched]},
-        ),
-    ]
+    def scoring(self, name: str, function: str, params: Mapping[str, Any], **inputs: Any) -> Job:
+        metrics, params = list(self.config.metrics), {**params, "seed": self.config.seed}
+        job = Job("score_templates", name, f"{JOBS}.score:{function}", params, inputs, metrics)
+        content = [reference.rpartition(":")[2] for reference in metrics]
+        return replace(job, content=content, locations={"metrics": metrics})
+
+    def controls(self, dataset: Dataset) -> Job:
+        params = {"dataset": dataset.name, "standardised": self.settings.standardise}
+        return self.scoring(f"{dataset.name}-plain", "controls", params, data=dataset.data)
+
+    def adopted(self, variant: Variant, dataset: Dataset, name: str) -> Job:
+        """Templates made elsewhere. Without any of the training set, the attackers cross-fit."""
+        entry, evaluation, training = (
+            variant.entry,
+            self.settings.evaluation,
+            self.settings.training,
+        )
+        if (
+            len(entry.evaluation_folder) != len(evaluation)
+            or entry.training_folder[bool(training) :]
+        ):
+            raise InputError(
+                f"templates.schemes.{variant.name}: give one file of templates for each file of "
+                "`evaluation`, and a `training_folder` only for the file of `training`."
+            )
+        files = [(entry.evaluation_folder[dataset.index], evaluation[dataset.index])]
+        files += [(file, training) for file in entry.training_folder if training]
+        return Job(
+            "create_templates",
+            name,
+            f"{JOBS}.system:adopt",
+            {"pairs": max(self.settings.pairs)},
+            {"data": self.from_files(files[0][1], training if entry.training_folder else None)},
+            content=survey_templates(files),
+            locations={"files": [(file, source.model_dump()) for file, source in files]},
+            restricted=not entry.redistributable,
+        )
+
+    def audit(self, variant: Variant, dataset: Dataset, **label: str) -> Job:
+        """The job that scores one setting of a scheme on one data set."""
+        settings, seed, name = self.settings, self.config.seed, f"{dataset.name}-{variant.title}"
+        if variant.reference:
+            params = {"held": settings.held, "pairs": max(settings.pairs), "seed": seed}
+            function, inputs = f"{JOBS}.system:create", {"data": dataset.data}
+            stolen = variant.attach(Job("create_templates", name, function, params, inputs))
+        else:
+            stolen = self.adopted(variant, dataset, name)
+
+        def run(title: str, attack: AttackSettings) -> Job:
+            params = {"experiments": attack.experiments, "pairs": settings.pairs, "seed": seed}
+            function, inputs = f"{JOBS}.reconstruct:reconstruct", {"stolen": stolen}
+            job = Job("reconstruct_templates", f"{name}-{title}", function, params, inputs)
+            return attack.attach(title, variant.attach(job))
+
+        attacks, weakened = _attacks(settings, variant)
+        doubts = {} if variant.reference else {"no-code": NO_CODE}
+        if weakened or settings.held < TemplateSettings.model_fields["held"].default:
+            doubts["small-budget"] = "Leave templates.attacks and templates.held at their defaults."
+        scored = {
+            "names": list(attacks),
+            "label": variant.label | {"dataset": dataset.name} | label,
+            "scopes": variant.entry.key_scope or ["subject", "system"],
+            "doubts": doubts,
+        }
+        runs, data = [run(*entry) for entry in attacks.items()], stolen.inputs["data"]
+        job = self.scoring(name, "score", scored, data=data, stolen=stolen, attacks=runs)
+        return variant.attach(job)
+
+
+def _checked(settings: TemplateSettings, config: "Config") -> Iterator[Variant]:
+    for name, entry in settings.active_schemes.items():
+        for variant in variants(name, entry, "templates", config.show_options):
+            claims = {*variant.hides} - {*SECRETS} | {*variant.keeps} - {"verification"}
+            if claims and not config.metrics:
+                raise InputError(
+                    f"Nothing measures {min(claims)!r} in the templates of {name}. They can hide "
+                    f"{', '.join(SECRETS)}, and keep verification."
+                )
+            if variant.reference and is_built_in(variant.reference):
+                try:
+                    build(variant.reference, variant.options)
+                except InputError as error:
+                    raise InputError(f"The scheme {name}: {error}") from None
+            yield variant
+
+
+def _check_attacks(settings: TemplateSettings, chosen: Sequence[Variant]) -> None:
+    used = {name for variant in chosen for name in _attacks(settings, variant)[0]}
+    if idle := [name for name, entry in settings.attacks.items() if entry and name not in used]:
+        raise InputError(
+            f"templates.attacks.{idle[0]} suits none of the schemes. Any scheme that is given as "
+            f"code meets {', '.join(GENERIC)} and your own attacks."
+        )
+
+
+def plan(settings: TemplateSettings, config: "Config", speech_embeddings: Job | None) -> Part:
+    """Without `evaluation`, the schemes protect the speech half's embeddings."""
+    paper, planner = plan_paper(settings, config.seed, speech_embeddings), Planner(settings, config)
+    _check_attacks(settings, chosen := list(_checked(settings, config)))
+    if not chosen:
+        return paper
+    datasets, data, read = [], {}, []
+    for index, source in enumerate(settings.evaluation):
+        datasets.append(Dataset(source.title, planner.from_files(source, settings.training), index))
+        data[source.title] = found = survey(source, settings.training)
+        read.append(f"{Path(source.path).name}: {found['about']}")
+    if not datasets:
+        if not speech_embeddings:
+            raise InputError("templates.schemes has no vectors. Give templates.evaluation.")
+        job = planner.split("embeddings", inputs={"embeddings": speech_embeddings})
+        datasets.append(Dataset("embeddings", job))
+
+    results = [planner.controls(dataset) for dataset in datasets]
+    results += [planner.audit(variant, dataset) for variant in chosen for dataset in datasets]
+    schemes = {variant.name: variant.record for variant in chosen}
+    if config.positive_control:
+        [weak] = variants(WEAK, SchemeSettings(), "templates", True)
+        control = [planner.audit(weak, dataset, role="positive-control") for dataset in datasets]
+        results += if_at_stake(control, results, schemes)
+    for name in schemes.keys() & paper.schemes.keys():
+        schemes[name]["hides"] = sorted({*schemes[name]["hides"], *paper.schemes[name]["hides"]})
+    results, schemes = [*results, *paper.results], {**paper.schemes, **schemes}
+    return Part(results, schemes, data, read=read, papers=paper.papers)

@@ -1,65 +1,75 @@
-"""The job that runs one attack on all of its conditions, so that it trains once."""
+"""The job that runs one attack on one scheme, fold by fold."""
 
 import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from leakbench.plugins import load
-from leakbench.study.templates.conditions import Condition, stream
-from leakbench.study.templates.folders import Part
+from leakbench.schemes import build, default_scores
+from leakbench.study.templates.folders import Vectors, stream
+from leakbench.study.templates.system import System
 from leakbench.templates.attacks.interface import Background, Observation
-from leakbench.templates.attacks.running import candidates
+from leakbench.templates.attacks.running import candidates, threat_of, without_key
+
+SEVERAL = 40  # sources in each fold whose several templates are attacked
+
+
+def _observe(
+    system: System, templates: np.ndarray, fold: int, held: range, rng: np.random.Generator
+) -> Observation:
+    keys = tuple(system.key(fold, index) for index in held)
+    return Observation(
+        templates[held.start : held.stop, : SEVERAL if len(held) > 1 else None],
+        protect=lambda vectors: np.stack([system.protect(vectors, rng, key) for key in keys]),
+        code=lambda vectors: system.protect(vectors, rng, keys[0]),
+        encoder=f"fold {fold}, key {held.start}",
+        granted=keys,
+        compare=system.compare,
+        responses=getattr(system.protector.scheme, "responses", None),
+    )
 
 
 def reconstruct(
     out: Path,
-    background: Path,
-    protected: list[Path],
+    stolen: Path,
     attack: str,
-    options: dict[str, Any],
-    conditions: list[dict[str, Any]],
-    setup: dict[str, Any],
+    attack_options: Mapping[str, Any],
+    experiments: Sequence[str],
+    pairs: Sequence[int],
+    seed: int,
+    scheme: str | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> None:
-    part = Part.load(background)
-    system = part.system(setup)
-    known = Background(part.vectors, stream(system.seed, "attacker"), part.shape)
-    attacker = load(attack)(known, **options)
-    pool = known.draw(10_000)  # the attacker imitates a defence with decoys of its own
+    """Estimates are stored as "<fold> <experiment>", or as "<fold> <number of known pairs>"."""
+    background, arrays = Vectors.load(stolen, "background"), np.load(stolen / "stolen.npz")
+    folds, dimension = range(len(arrays) // 2), background.vectors.shape[1]
+    system = System(build(scheme, options or {}), dimension, seed) if scheme else None
+    available = min(arrays[f"known {fold}"].shape[1] for fold in folds)
+    threat, rng = threat_of(load(attack)), stream(seed, "attacker")
 
-    def estimate(condition: Condition, templates: np.ndarray, first: int = 0) -> np.ndarray:
-        held = slice(first, first + len(templates))
-        imitated = system.schemes(condition, pool)[held]
-        centring = "" if condition.scheme == "stca" else ", centred"
-        observed = Observation(
-            templates,
-            protect=partial(system.enrol, condition, imitated, known.rng),
-            code=imitated[0].code,
-            encoder=f"S_x = {condition.s_x}{centring}",
-            source_noise=condition.source_noise * system.variance,
-            granted=system.schemes(condition)[held],
-        )
-        # A prior hardly depends on the projection, but a black box under another is another.
-        if first and condition.projections == "different" and not attacker.knows_parameters:
-            observed = replace(observed, encoder=f"{observed.encoder}, projection {first + 1}")
-        return candidates(attacker, observed, len(system.mean))
+    def observations(fold: int) -> Iterator[tuple[object, Observation]]:
+        templates = arrays[f"templates {fold}"]
+        keyless = Observation(templates[:1], without_key, without_key, compare=default_scores)
+        if threat == "known-pairs":
+            for count in sorted({min(count, available) for count in pairs}):
+                yield count, replace(keyless, known=arrays[f"known {fold}"][:, :count])
+        elif system:
+            held = {"single": range(1), "links": range(1, 2), "reenrolment": range(len(templates))}
+            for name in dict.fromkeys(["single", *experiments]):
+                yield name, _observe(system, templates, fold, held[name], rng)
+        elif threat == "no-key":
+            yield "single", keyless
 
-    for fields in tqdm(conditions, desc=attack.rpartition(":")[2], disable=None):
-        condition = Condition(**fields)
-        templates = condition.load(protected)
-        if condition.linking:
-            estimates = np.stack([estimate(condition, templates[[i]], i)[0] for i in (0, 1)])
-        else:
-            estimates = estimate(condition, templates)
-        limit = np.finfo(np.float16).max
-        np.save(out / f"{condition.key}.npy", estimates.clip(-limit, limit).astype(np.float16))
-    record = {
-        "conditions": conditions,
-        "knows_parameters": attacker.knows_parameters,
-        "curves": known.curves,
-    }
-    (out / "attack.json").write_text(json.dumps(record))
+    estimates, curves = {}, {}
+    for fold in folds:
+        known = Background(background.vectors[background.folds != fold], rng)
+        attacker = load(attack)(known, **attack_options)
+        for name, observed in observations(fold):
+            estimates[f"{fold} {name}"] = candidates(attacker, observed, dimension)
+        curves |= known.curves
+    np.savez(out / "estimates.npz", allow_pickle=False, **estimates)
+    (out / "attack.json").write_text(json.dumps({"threat": threat, "curves": curves}))

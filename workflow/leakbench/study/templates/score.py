@@ -1,103 +1,192 @@
-"""The job that compares the attacks' reconstructions with the sources."""
+"""The jobs that measure: the only ones that compare anything with the truth."""
 
 import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from leakbench.metrics.distortion import squared_errors
-from leakbench.metrics.verification import linkability
-from leakbench.study.templates.conditions import Condition
-from leakbench.study.templates.folders import Part
-from leakbench.study.templates.gallery import Gallery
-from leakbench.study.templates.tidy import Measure, Sheet
-from leakbench.templates.authorised import cosines
+from leakbench.metrics.metric import Evidence, Metric, measure
+from leakbench.metrics.templates import ACCEPTED, D_SYS, EER, FRR, INVERSION, LINKING, TOP1, ratio
+from leakbench.plugins import load
+from leakbench.schemes import build, default_scores
+from leakbench.study.results import write_results
+from leakbench.study.settings import listed
+from leakbench.study.templates.folders import Vectors, stream
+from leakbench.study.templates.matchers import Matchers, between, in_order
+from leakbench.study.templates.system import System
+from leakbench.study.templates.trials import Trials, by_cosine
+from leakbench.templates.attacks.running import STILL_IMPROVING, late_gain
 
-EXAMPLES = 10
+ENOUGH_BACKGROUND = 20  # subjects
+Row = dict[str, Any]
 
 
-def _links(sheet: Sheet, first: np.ndarray, second: np.ndarray) -> dict[str, Measure]:
-    """Can two databases be joined? Every pair of reconstructions gets a cosine score."""
-    scores = cosines(first - first.mean(axis=0), second - second.mean(axis=0))
-    identities = sheet.identities[: len(scores)]
-    mated = identities[:, None] == identities
-    return {
-        "link_eer": sheet.eer(scores, identities, identities),
-        "link_d_sys": Measure(linkability(scores.ravel(), mated.ravel())),
+@dataclass(frozen=True)
+class Sheet:
+    """Turns evidence into rows of the results."""
+
+    trials: Trials
+    extra: Sequence[Metric]  # a user's, on reconstructions
+
+    def rows(self, metrics: Iterable[Metric], evidence: Evidence, **label: Any) -> list[Row]:
+        """Acceptance is worth only what it has over presenting the same as the wrong subject."""
+        assert evidence.trials is not None
+        wrong, far = evidence.trials[~evidence.trials["target"]], self.trials.false_accepts
+        chance = {"top1": 100 / (self.trials.truth.labels.max() + 1)}
+        for name in ("accepted", "accepted_same", "accepted_renewed"):
+            if (column := name.removesuffix("_same")) in wrong:
+                chance[name] = max(far, 100 * wrong[column].mean())
+        label |= {"subjects": evidence.samples["subject"].nunique(), "false_accepts": far}
+        return [
+            row | label | {"chance": chance.get(row["metric"], row["chance"])}
+            for row in measure(metrics, evidence)
+        ]
+
+    def wrong_subject(self, evidence: Evidence) -> Row:
+        assert evidence.trials is not None
+        wrong = evidence.trials[~evidence.trials["target"]]
+        hits = 100.0 * wrong["accepted"].to_numpy()
+        found = ratio(hits, np.ones(len(hits)), wrong["subject"], evidence.rng)
+        label = {"role": "control", "attack": "wrong-subject", "metric": ACCEPTED.name}
+        return label | dict(zip(("value", "low", "high"), found, strict=True))
+
+
+def _loaded(references: Sequence[str]) -> list[Metric]:
+    return [metric for reference in references for metric in listed(load(reference))]
+
+
+def _background_subjects(data: Path, folds: np.ndarray) -> int:
+    known = Vectors.load(data, "background")
+    return min(len(set(known.labels[known.folds != fold])) for fold in set(folds))
+
+
+def controls(
+    out: Path, data: Path, dataset: str, standardised: bool, seed: int, metrics: Sequence[str] = ()
+) -> None:
+    """The figures of the unprotected vectors, and the linkability of pure noise."""
+    trials = Trials(truth := Vectors.load(data, "sources"), seed)
+    sheet, rng = Sheet(trials, _loaded(metrics)), stream(seed, "noise")
+    scores, everyone = trials.plain(*trials.everyone), np.ones(len(truth.labels), bool)
+    threshold = trials.threshold(scores)
+    as_is = trials.inversion(truth.vectors[None], everyone, lambda *p: trials.plain(*p) > threshold)
+    noise = trials.linking(lambda rows, _: rng.standard_normal(len(rows)))
+    rows = [
+        *sheet.rows([EER, FRR], trials.recognition(scores), attack="plain"),
+        *sheet.rows([*INVERSION, *sheet.extra], as_is, attack="plain"),
+        *sheet.rows(LINKING, trials.linking(trials.plain), attack="plain"),
+        *sheet.rows([D_SYS], noise, attack="noise-floor"),
+    ]
+    label = {"kind": "templates", "dataset": dataset, "scheme": "none", "role": "control"}
+    write_results(out, (row | label for row in rows))
+    treated = "centred on their mean and scaled to length 1" if standardised else "used as they are"
+    about = {
+        "subjects": int(truth.labels.max() + 1),
+        "samples": len(truth.labels),
+        "dimension": truth.vectors.shape[1],
+        "training_subjects": _background_subjects(data, truth.folds),
+        "note": f"The vectors were {treated}. Figures are averaged over {truth.folds.max() + 1} "
+        f"keys, each with its own share of the subjects, and thresholds are set to {trials.false_accepts:g}% false accepts.",
     }
+    (out / "corpus.json").write_text(json.dumps({dataset: about}))
 
 
-def _recovery(
-    sheet: Sheet, estimates: np.ndarray, digits: np.ndarray | None, gallery: Gallery | None
-) -> dict[str, Measure]:
-    """Judge the first of (C, N, n) candidates and, if there are several, the nearest one too."""
-    rows = np.arange(estimates.shape[1])
-    picks = {"": np.zeros_like(rows)}
-    if len(estimates) > 1:
-        picks["shortlist_"] = squared_errors(sheet.truth.vectors[rows], estimates).argmin(axis=0)
-    measures = {}
-    for prefix, pick in picks.items():
-        measures[f"{prefix}nmse"] = sheet.nmse(estimates[pick, rows])
-        if digits is not None and sheet.truth.labels is not None:
-            right = digits[pick, rows] == sheet.truth.labels[rows]
-            measures[f"{prefix}accuracy"] = sheet.percent(right)
-        if gallery and len((accepted := gallery.accepts(estimates[pick, rows]))[1]):
-            measures[f"{prefix}accepted"] = sheet.percent(*accepted)
-    if len(estimates) > 1:
-        measures["shortlist_size"] = Measure(len(estimates))
-    return measures
+def _estimates(folder: Path, folds: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each experiment: (C, N, n) candidates, and which sources were attacked."""
+    stored, found, sizes = dict(np.load(folder / "estimates.npz")), {}, np.bincount(folds)
+    for name in (key.removeprefix("0 ") for key in stored if key.startswith("0 ")):
+        parts = [stored[f"{fold} {name}"] for fold in range(len(sizes))]
+        most, dimension = max(map(len, parts)), parts[0].shape[2]
+        estimates = np.zeros((most, len(folds), dimension), np.float32)
+        attacked = np.zeros(len(folds), bool)
+        for fold, part in enumerate(parts):
+            rows = np.flatnonzero(folds == fold)[: part.shape[1]]
+            estimates[:, rows], attacked[rows] = part[np.arange(most) % len(part)], True
+        found[name] = estimates, attacked
+    return found
+
+
+def _attack_rows(
+    sheet: Sheet, matchers: Matchers | None, name: str, folder: Path, held: int
+) -> Iterator[Row]:
+    record, trials = json.loads((folder / "attack.json").read_bytes()), sheet.trials
+    improving = any(late_gain(curve) > STILL_IMPROVING for curve in record["curves"].values())
+    label = {"role": "attack", "attack": name, "threat": record["threat"]}
+    label |= {"trained": record["threat"] != "no-key", "flag": "improving" * improving}
+    found = _estimates(folder, trials.truth.folds)
+    if "links" in found:
+        linked = trials.linking(by_cosine(found["single"][0], found.pop("links")[0]))
+        yield from sheet.rows(LINKING, linked, **label)
+    for experiment, (estimates, attacked) in found.items():
+        own = label | {"held": held if experiment == "reenrolment" else 1}
+        if experiment.isdigit():
+            own |= {"attack": f"{name}-{experiment}", "pairs": int(experiment)}
+        renewed = matchers.accepts(estimates) if matchers else None
+        evidence = trials.inversion(estimates, attacked, renewed)
+        yield from sheet.rows([*INVERSION, *sheet.extra], evidence, **own)
+        yield sheet.wrong_subject(evidence)
+
+
+def _matcher_rows(
+    sheet: Sheet, matchers: Matchers, stolen: np.ndarray, scopes: Sequence[str]
+) -> Iterator[Row]:
+    """What the scheme's own score gives its user, a thief of the key, and one who has no key."""
+    trials, user = sheet.trials, {"role": "authorised", "attack": "authorised"}
+    keyed, shared = matchers.system.protector.is_keyed, trials.recognition(matchers.scores)
+    # Own keys alone would flatter a scheme: templates that held nothing but the key would do.
+    yield from sheet.rows([EER, FRR], shared, **user, key_scope="system" * keyed)
+    if keyed and "subject" in scopes:
+        own = trials.recognition(matchers.own_keys()(*trials.everyone))
+        yield from sheet.rows([EER, FRR], own, **user, key_scope="subject")
+    # Every scheme that recognises anyone fails this test, so it is shown and not judged.
+    shared.samples["top1"] = trials.identified(matchers.shared_key(trials.truth.vectors))
+    thief = {"role": "bound", "attack": "matcher", "threat": "stolen-key", "secret": "subject"}
+    yield from sheet.rows([EER, TOP1], shared, **thief)
+    linked = trials.linking(between(matchers.system.compare, stolen[:, 0], stolen[:, 1]))
+    yield from sheet.rows(LINKING, linked, role="attack", attack="matcher", threat="no-key")
 
 
 def score(
     out: Path,
-    background: Path,
-    sources: Path,
-    attacks: list[Path],
-    names: list[str],
-    dataset: str,
-    defended: list[list[int]],
-    setup: dict[str, Any],
-    recognised: Path | None = None,
+    data: Path,
+    stolen: Path,
+    attacks: Sequence[Path],
+    names: Sequence[str],
+    label: Mapping[str, Any],
+    scopes: Sequence[str],
+    doubts: Mapping[str, str],
+    seed: int,
+    metrics: Sequence[str] = (),
+    scheme: str | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> None:
-    known, truth = Part.load(background), Part.load(sources)
-    sheet = Sheet(dataset, known.system(setup), truth)
-    gallery = None if truth.enrol is None else Gallery(truth)
-    digits = dict(np.load(recognised / "digits.npz")) if recognised else {}
-    curves, examples, singles = [], {"original": truth.vectors[:EXAMPLES]}, []
-    for index, (name, folder) in enumerate(zip(names, attacks, strict=True)):
-        record = json.loads((folder / "attack.json").read_bytes())
-        threat = "known parameters" if record["knows_parameters"] else "unknown parameters"
-        for condition in (Condition(**fields) for fields in record["conditions"]):
-            estimates = condition.load([folder]).astype(np.float32)
-            if condition.linking:
-                measures = _links(sheet, *estimates)
-            else:
-                read = digits.get(f"{index} {condition.key}")
-                measures = _recovery(sheet, estimates, read, gallery)
-            if condition.s_y:
-                sheet.add(f"authorised-{name}", "authorised", condition, measures)
-                continue
-            sheet.add(name, "attack", condition, measures, threat=threat)
-            if condition == Condition(condition.samples, condition.s_x, condition.s_ns):
-                examples[f"{condition.s_x} {condition.s_ns} {name}"] = estimates[0, :EXAMPLES]
-                singles.append(condition)
-        curves += [
-            {"dataset": dataset, "attack": name, "network": network, "tenth": tenth, "error": error}
-            for network, curve in record["curves"].items()
-            for tenth, error in enumerate(curve, 1)
-        ]
+    """`doubts` holds flags on every attack, with their remedies. `label` may replace their role."""
+    trials = Trials(truth := Vectors.load(data, "sources"), seed)
+    sheet, arrays = Sheet(trials, _loaded(metrics)), np.load(stolen / "stolen.npz")
+    parts = (arrays[f"templates {fold}"].swapaxes(0, 1) for fold in range(len(arrays) // 2))
+    templates, matchers = in_order(truth.folds, parts), None
+    if scheme:
+        matchers = Matchers(
+            System(build(scheme, options or {}), truth.vectors.shape[1], seed), trials
+        )
+        rows = list(_matcher_rows(sheet, matchers, templates, scopes))
+    else:
+        scores = between(default_scores, templates[:, 0], templates[:, 0])(*trials.everyone)
+        user = {"role": "authorised", "attack": "authorised"}
+        rows = sheet.rows([EER, FRR], trials.recognition(scores), **user)
+    for name, folder in zip(names, attacks, strict=True):
+        rows += _attack_rows(sheet, matchers, name, folder, templates.shape[1])
 
-    unprotected = Condition(singles[0].samples, singles[0].s_x, 0)
-    originals = truth.vectors[None, : unprotected.samples]
-    measures = _recovery(sheet, originals, digits["original"][None] if digits else None, gallery)
-    del measures["nmse"]
-    if gallery and known.labels is not None:
-        measures["background_speakers"] = Measure(len(np.unique(known.labels)))
-    sheet.add("control-original", "control", unprotected, measures)
-    sheet.write(out, defended)
-    pd.DataFrame(curves).to_csv(out / "template_training.csv", index=False, float_format="%.6g")
-    if truth.shape:
-        images = {key: rows.reshape(-1, *truth.shape) for key, rows in examples.items()}
-        np.savez_compressed(out / "template_examples.npz", allow_pickle=False, **images)
+    few = ["few-background"] * (_background_subjects(data, truth.folds) < ENOUGH_BACKGROUND)
+    for row in (row for row in rows if row["role"] == "attack"):
+        row["flag"] = ";".join(filter(None, [row.get("flag"), *few, *doubts]))
+        row["remedy"] = " ".join(doubts.values())
+        if row["threat"] == "known-pairs" and matchers and matchers.system.protector.is_keyed:
+            # Pairs of other subjects teach nothing unless they share the key.
+            row |= {"key_scope": "system", "role": "attack" if "system" in scopes else "bound"}
+    wrong = sorted((row for row in rows if row["role"] == "control"), key=lambda row: row["value"])
+    rows = [row for row in rows if row["role"] != "control"] + wrong[-1:]
+    kept = [row for row in rows if row["role"] == "attack" or "role" not in label]
+    write_results(out, (row | dict(label) for row in kept))

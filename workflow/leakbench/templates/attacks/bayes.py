@@ -4,7 +4,7 @@ Message passing finds one mode of the posterior. Under heavy ambiguization there
 so chains are also started from the modes that a mixture prior finds, and the results blended.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from leakbench.templates.attacks.interface import Observation
 from leakbench.templates.attacks.mixture import MixturePosterior, scaled_samples
 from leakbench.templates.priors.denoiser import Denoiser, fit_denoiser
 from leakbench.templates.priors.message_passing import pass_messages
-from leakbench.templates.training import hold_out, tensor
+from leakbench.templates.training import hold_out, seed_torch, tensor
 
 ROUNDS, CHAIN_ROUNDS, BLOCK = 10, 4, 125
 ANCHOR_VARIANCE = 3.0  # a chain is told its mode through this much noise
@@ -26,15 +26,22 @@ BLEND_ABOVE = 0.25  # the noise rate ρ from which other modes matter
 class Bayes(MixturePosterior):
     steps: int
     chains: int
-    denoisers: dict[str, Denoiser] = field(default_factory=dict, init=False)
+
+    def fit(self, observed: Observation) -> object:
+        return self.denoiser(observed), self.chains and self.mixture(observed)
+
+    def denoiser(self, observed: Observation) -> Denoiser:
+        known = self.background
+        if observed.encoder not in known.learnt:
+            samples = scaled_samples(known.samples, observed.scheme)
+            known.learnt[observed.encoder], known.curves[observed.encoder] = fit_denoiser(
+                *samples, known.image_shape, self.steps, known.rng
+            )
+        return known.learnt[observed.encoder]
 
     def reconstruct(self, observed: Observation) -> np.ndarray:
         scheme = observed.scheme
-        if observed.encoder not in self.denoisers:
-            samples = scaled_samples(self.background.samples, scheme)
-            self.denoisers[observed.encoder], self.background.curves[observed.encoder] = (
-                fit_denoiser(*samples, self.background.image_shape, self.steps, self.background.rng)
-            )
+        seed_torch(self.background.rng)
         if not self.chains or len(observed.templates) > 1 or scheme.noise_rate < BLEND_ABOVE:
             return self.background.clip(scheme.centre + self._from_the_prior(observed))
         # The blend is fitted on samples that neither prior was trained on.
@@ -62,13 +69,13 @@ class Bayes(MixturePosterior):
         return np.stack(ways, axis=2)
 
     def _from_the_prior(self, observed: Observation) -> np.ndarray:
-        anchors = self.denoisers[observed.encoder].mean.expand(observed.templates.shape[1], -1)
+        anchors = self.denoiser(observed).mean.expand(observed.templates.shape[1], -1)
         return self._pass(observed, anchors, 1e-3, ROUNDS)
 
     def _pass(
         self, observed: Observation, anchors: Tensor, precision: float, rounds: int
     ) -> np.ndarray:
-        denoiser, views = self.denoisers[observed.encoder], observed.views()
+        denoiser, views = self.denoiser(observed), observed.views()
         projection = tensor(np.vstack([view.projection for view in views]))
         levels = tensor(np.stack([view.levels for view in views], axis=2))
         noise = observed.source_noise / denoiser.threshold**2

@@ -35,6 +35,8 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
 }
 # These need nothing of a scheme but to call it. The others are STCA's, apart from `sampling`.
 GENERIC = ("as-is", "known-pairs", "learnt-linear", "learnt-network", "search")
+# These have a `fit` that does not depend on S_ns, which a study runs as a job of its own.
+FITTED = ("generative", "cnn", "mlp", "mixture", "bayes", "separator")
 MOST = {
     "steps": 10_000_000,
     "further_steps": 10_000_000,

@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from torch import nn
@@ -47,19 +47,22 @@ class PaperDecoder:
     background: Background
     steps: int
     further_steps: int
-    networks: dict[str, nn.Module] = field(default_factory=dict)
     knows_parameters = False
 
-    def reconstruct(self, observed: Observation) -> np.ndarray:
-        if observed.encoder not in self.networks:
-            first = next(iter(self.networks.values()), None)
+    def fit(self, observed: Observation) -> nn.Module:
+        networks = self.background.learnt
+        if observed.encoder not in networks:
+            first = next(iter(networks.values()), None)
             network = deepcopy(first) if first else self._build(observed.templates.shape[2])
             steps = self.further_steps if first else self.steps
             self.background.curves[observed.encoder] = fit_decoder(
                 network, observed.code, self.background, steps, BATCH, LEARNING_RATE
             )
-            self.networks[observed.encoder] = network
-        return predict(self.networks[observed.encoder], observed.templates.mean(axis=0))
+            networks[observed.encoder] = network
+        return networks[observed.encoder]
+
+    def reconstruct(self, observed: Observation) -> np.ndarray:
+        return predict(self.fit(observed), observed.templates.mean(axis=0))
 
     def _build(self, length: int) -> nn.Module:
         seed_torch(self.background.rng)

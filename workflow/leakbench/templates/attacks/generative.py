@@ -36,19 +36,26 @@ class GenerativePrior:
     knows_parameters = True
 
     def __init__(self, background: Background, steps: int, iterations: int) -> None:
-        seed_torch(background.rng)
-        self.background, self.iterations = background, iterations
+        self.background, self.steps, self.iterations = background, steps, iterations
         self.mean = background.samples.mean(axis=0)
         self.scale = float(background.samples.var(axis=0).mean() ** 0.5)
-        self.network = Autoencoder(len(self.mean)).to(DEVICE)
 
-        def loss() -> Tensor:
-            return self.network.loss(tensor((background.draw(BATCH) - self.mean) / self.scale))
+    def fit(self, observed: Observation) -> Autoencoder:
+        """One autoencoder serves every encoder."""
+        known = self.background
+        if not known.learnt:
+            seed_torch(known.rng)
+            network = Autoencoder(len(self.mean)).to(DEVICE)
 
-        train(self.network, loss, steps, 2e-3)
-        self.network.requires_grad_(False)
+            def loss() -> Tensor:
+                return network.loss(tensor((known.draw(BATCH) - self.mean) / self.scale))
+
+            train(network, loss, self.steps, 2e-3)
+            known.learnt["autoencoder"] = network.requires_grad_(False)
+        return known.learnt["autoencoder"]
 
     def reconstruct(self, observed: Observation) -> np.ndarray:
+        network = self.fit(observed)
         matrix, centre = stacked_projection(observed), observed.scheme.centre
         # Fit u = gain AWx + error on the attacker's own samples; the error's variance is λ.
         samples = self.background.draw(CALIBRATION)
@@ -57,7 +64,7 @@ class GenerativePrior:
         penalty = float(np.square(codes - gain * linear).mean())
 
         offset = gain * (self.mean - centre) @ matrix.T
-        through, output = tensor(gain * self.scale * matrix), self.network.output
+        through, output = tensor(gain * self.scale * matrix), network.output
         targets = tensor(stacked(observed, observed.templates) - offset) - through @ output.bias
         # The last layer is linear, so the data term is a quadratic form in its input.
         weights = through @ output.weight
@@ -66,9 +73,9 @@ class GenerativePrior:
         optimiser = torch.optim.Adam([latent], lr=0.1)
         for _ in range(self.iterations):
             optimiser.zero_grad()
-            hidden = self.network.hidden(latent)
+            hidden = network.hidden(latent)
             misfit = ((hidden @ gram - 2 * pull) * hidden).sum()
             (misfit + penalty * latent.square().sum()).backward()
             optimiser.step()
-        decoded = output(self.network.hidden(latent.detach())).cpu().numpy()
+        decoded = output(network.hidden(latent.detach())).cpu().numpy()
         return self.background.clip(self.mean + self.scale * decoded)

@@ -72,7 +72,6 @@ class Observation:
 class Attack(Protocol):
     """Built once as `Attack(background, **options)`, then asked about many observations.
 
-    It may have `fit(observed)`, which learns what all observations of that encoder share.
     Its `threat` is "stolen-key" unless it says "known-pairs" or "no-key": it then cannot protect.
     """
 

@@ -1,6 +1,6 @@
 """The posterior mean under the exact likelihood and a mixture prior."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,21 +26,26 @@ class MixturePosterior:
     rank: int
     refined: int  # components refined for each source
     copies: int  # warped copies of each image that the mixture also learns from
-    priors: dict[str, Mixture] = field(default_factory=dict, init=False)
     knows_parameters = True
 
-    def modes(self, observed: Observation, views: list[View]) -> Modes:
-        if observed.encoder not in self.priors:
+    def fit(self, observed: Observation) -> object:
+        return self.mixture(observed)
+
+    def mixture(self, observed: Observation) -> Mixture:
+        if (name := f"mixture, {observed.encoder}") not in self.background.learnt:
             samples, shape = hold_out(self.background.samples)[0], self.background.image_shape
             if shape and self.copies:
                 samples = with_warped_copies(samples, shape, self.copies, self.background.rng)
-            self.priors[observed.encoder] = fit_mixture(
+            self.background.learnt[name] = fit_mixture(
                 *scaled_samples(samples, observed.scheme),
                 self.components,
                 self.rank,
                 self.background.rng,
             )
-        prior = self.priors[observed.encoder]
+        return self.background.learnt[name]
+
+    def modes(self, observed: Observation, views: list[View]) -> Modes:
+        prior = self.mixture(observed)
         noise = observed.source_noise / float(prior.thresholds.mean()) ** 2
         return find_modes(prior, views, noise, self.refined)
 

@@ -1,6 +1,7 @@
 """A decoder trained on ambiguized codes, which the paper leaves as an open problem."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor, nn
@@ -18,7 +19,9 @@ class Decoder(nn.Module):
         super().__init__()
         samples = background.samples
         self.mean, self.scale = tensor(samples.mean(axis=0)), float(samples.var(0).mean() ** 0.5)
-        self.pixels = (samples.min(), samples.max()) if background.image_shape else None
+        self.pixels = (
+            (float(samples.min()), float(samples.max())) if background.image_shape else None
+        )
         self.layers = perceptron(inputs, samples.shape[1], width=384)
 
     def forward(self, codes: Tensor) -> Tensor:
@@ -26,32 +29,35 @@ class Decoder(nn.Module):
         if self.pixels is None:
             return estimates
         # A little slope outside the range lets a pixel come back.
-        return estimates.lerp(estimates.clamp(*map(float, self.pixels)), 0.95)
+        return estimates.lerp(estimates.clamp(*self.pixels), 0.95)
 
 
 @dataclass
 class AmbiguizedDecoder:
-    """Retrained for each observation, going on from the last one with the same encoder."""
+    """Trains once for each encoder, and adapts a copy of that network to each observation."""
 
     background: Background
     steps: int
     further_steps: int
-    networks: dict[tuple[str, int], Decoder] = field(default_factory=dict)
     knows_parameters = False
 
-    def reconstruct(self, observed: Observation) -> np.ndarray:
-        features = side_by_side(observed.templates)
-        key = observed.encoder, features.shape[1]
-        steps = self.further_steps if key in self.networks else self.steps
-        if key not in self.networks:
+    def fit(self, observed: Observation) -> Decoder:
+        count, _, length = observed.templates.shape
+        if (name := f"{observed.encoder}, {count} held") not in self.background.learnt:
             seed_torch(self.background.rng)
-            self.networks[key] = Decoder(features.shape[1], self.background).to(DEVICE)
+            network = self.background.learnt[name] = Decoder(count * length, self.background)
+            self._train(network.to(DEVICE), observed, self.steps)
+        return self.background.learnt[name]
 
+    def reconstruct(self, observed: Observation) -> np.ndarray:
+        self._train(network := deepcopy(self.fit(observed)), observed, self.further_steps)
+        return self.background.clip(predict(network, side_by_side(observed.templates)))
+
+    def _train(self, network: Decoder, observed: Observation, steps: int) -> None:
         def encode(samples: np.ndarray) -> np.ndarray:
             return side_by_side(observed.protect(samples))
 
         name = f"{observed.encoder}, run {len(self.background.curves) + 1}"
         self.background.curves[name] = fit_decoder(
-            self.networks[key], encode, self.background, steps, BATCH, LEARNING_RATE
+            network, encode, self.background, steps, BATCH, LEARNING_RATE
         )
-        return self.background.clip(predict(self.networks[key], features))

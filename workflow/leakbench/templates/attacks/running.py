@@ -1,5 +1,6 @@
 """Asking an attack about an observation, under its threat model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -9,16 +10,17 @@ from leakbench.errors import InputError
 from leakbench.templates.attacks.interface import Attack, Observation
 
 THREATS = ("stolen-key", "known-pairs", "no-key")
+STILL_IMPROVING = 0.05
 
 
-def threat_of(attack: Attack) -> str:
+def threat_of(attack: object) -> str:
     threat = getattr(attack, "threat", THREATS[0])
     if threat not in THREATS:
         raise InputError(f"An attack's threat is {threat!r}. Choose from {', '.join(THREATS)}.")
     return threat
 
 
-def _without_key(vectors: np.ndarray) -> NoReturn:
+def without_key(vectors: np.ndarray) -> NoReturn:
     raise InputError('An attack without the key cannot protect. Set its threat to "stolen-key".')
 
 
@@ -27,7 +29,7 @@ def candidates(attack: Attack, observed: Observation, dimension: int) -> np.ndar
     threat = threat_of(attack)
     granted = replace(observed, known=observed.known if threat == "known-pairs" else None)
     if threat != "stolen-key":
-        granted = replace(granted, protect=_without_key, code=_without_key)
+        granted = replace(granted, protect=without_key, code=without_key)
     if threat != "stolen-key" or not attack.knows_parameters:
         granted = replace(granted, granted=(), responses=None)
     if threat == "known-pairs" and observed.known is None:
@@ -39,3 +41,9 @@ def candidates(attack: Attack, observed: Observation, dimension: int) -> np.ndar
     if not np.isfinite(estimates).all():
         raise InputError(f"The attack {name} failed: it returned NaN or infinity. Try another.")
     return estimates.reshape(-1, *shape)
+
+
+def late_gain(curve: Sequence[float]) -> float:
+    """The share by which a validation error still fell in the last fifth of training."""
+    early = curve[: 4 * len(curve) // 5]
+    return 1 - min(curve) / min(early) if early and min(early) else 0.0

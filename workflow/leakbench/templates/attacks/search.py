@@ -66,7 +66,9 @@ class Search:
         white = np.concatenate([starts, -starts])
         for step in np.linspace(1, 0.3, self.iterations, dtype=np.float32):
             reached = inverse(self._protect(white.reshape(-1, white.shape[-1])))
-            white += step * (wanted - reached.reshape(white.shape))
+            move = wanted - reached.reshape(white.shape)
+            # Where a scheme is steeper than on average, a full step would overshoot.
+            white += step * move / (move.std(axis=2, keepdims=True) / step).clip(1)
         return white.mean(axis=0)
 
     def _second_order(

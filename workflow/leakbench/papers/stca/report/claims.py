@@ -5,18 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from leakbench.report.parts import Table
-from leakbench.report.templates.paper_figures import with_rates
-from leakbench.report.templates.rows import (
+from leakbench.papers.stca.report.paper_figures import with_rates
+from leakbench.papers.stca.report.rows import (
     DATASETS,
     PAPER_DECODERS,
     at_main_sparsity,
+    grid,
+    single,
     value_of,
     where,
 )
+from leakbench.report.parts import Table
 from leakbench.templates.theory import shannon_bound
 
-NEAR_DB, ALIKE_NMSE, UNDONE, PARTLY_UNDONE = 1.0, 0.05, 0.9, 0.25
+NEAR_DB, ALIKE_NMSE, UNDONE = 1.0, 0.05, 0.9
 Outcome = tuple[str, str]
 NOT_RUN = ("not run", "")
 
@@ -52,11 +54,20 @@ def _alike(rows: pd.DataFrame) -> Outcome:
 
 
 def _cnn_ahead(rows: pd.DataFrame) -> Outcome:
-    if (clean := _clean(rows, "mnist")).empty:
+    """On clean codes at every rate, and with ambiguization, by error and by digits recognised."""
+    own = where(rows, dataset="mnist", role="attack", templates=1)
+    both = own.pivot_table("value", ["metric", "s_ns", "s_x"], "attack")
+    if (both := both.reindex(columns=list(PAPER_DECODERS)).dropna()).empty:
         return NOT_RUN
-    ratios = clean["cnn"] / clean["pseudo-inverse"]
-    share = f"{ratios.min():.0%} to {ratios.max():.0%}"
-    return _outcome(ratios < 1), f"The CNN has {share} of the pseudo-inverse's error"
+    errors, digits = both.loc["nmse"], both.loc["accuracy"]
+    ratios, lead = (
+        errors["cnn"] / errors["pseudo-inverse"],
+        digits["cnn"] - digits["pseudo-inverse"],
+    )
+    return _outcome([*(ratios < 1), *(lead >= 0)]), (
+        f"The CNN has {ratios.min():.0%} to {ratios.max():.0%} of the pseudo-inverse's error. Its "
+        f"lead in digits recognised is least at S_ns = {lead.idxmin()[0]}: {lead.min():+.1f} points"
+    )
 
 
 def _series(rows: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -85,7 +96,7 @@ def _undone(rows: pd.DataFrame) -> Outcome:
                 shares[label] = (noisy - purified["value"].min()) / (noisy - clean)
     if not shares:
         return NOT_RUN
-    outcome = _outcome([min(shares.values()) >= UNDONE, max(shares.values()) >= PARTLY_UNDONE])
+    outcome = _outcome([share >= UNDONE for share in shares.values()])
     return outcome, ". ".join(f"{label}: {share:.0%}" for label, share in shares.items())
 
 
@@ -103,7 +114,11 @@ def claims(rows: pd.DataFrame) -> Table:
             *_alike(errors),
             f"NMSE within {ALIKE_NMSE:g} at every rate",
         ),
-        ("The CNN is ahead on MNIST", *_cnn_ahead(errors), "Lower NMSE at every rate"),
+        (
+            "The CNN is ahead on MNIST",
+            *_cnn_ahead(rows),
+            "Lower NMSE, and no fewer digits recognised, at every rate and S_ns",
+        ),
         (
             "Ambiguization raises the attacker's error",
             *_noise_hurts(main),
@@ -112,7 +127,7 @@ def claims(rows: pd.DataFrame) -> Table:
         (
             "The authorised user undoes the ambiguization",
             *_undone(main),
-            f"The best S_y removes {UNDONE:.0%} of the added error (partly: {PARTLY_UNDONE:.0%})",
+            f"The best S_y removes {UNDONE:.0%} of the added error",
         ),
     ]
     return Table(
@@ -120,5 +135,21 @@ def claims(rows: pd.DataFrame) -> Table:
         "The paper's claims",
         pd.DataFrame(listed, columns=["Claim", "Outcome", "Deciding numbers", "Rule"]),
         'The paper states these in words, so the rules are ours. "Partly" means that a rule holds '
-        "at some rates, or for some decoders, and not all.",
+        "in some of its cases (rates, S_ns, decoders or data sets) and not in all. The matrix A is "
+        f"{' or '.join(rows['matrix'].unique())} here, where the paper's is i.i.d. Gaussian (iid).",
+    )
+
+
+def matrix_table(rows: pd.DataFrame, other: pd.DataFrame) -> Table | None:
+    if (other := where(other, metric="nmse")).empty:
+        return None
+    usual = single(rows, metric="nmse").merge(other[["dataset", "attack", "s_ns"]])
+    both = pd.concat([usual, other])
+    labels = {"Data": both["dataset"].map(DATASETS), "Attack": both["attack"]}
+    return Table(
+        "stca-matrices",
+        "An orthonormal matrix against the paper's i.i.d. one",
+        grid(both, labels, "NMSE: " + both["matrix"]),
+        "Clean codes. A square i.i.d. matrix is so ill-conditioned that its pseudo-inverse "
+        "recovers almost nothing. The ridge's penalty makes up for most of that.",
     )

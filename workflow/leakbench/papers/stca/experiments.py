@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 
-from leakbench.study.templates.conditions import Condition
-from leakbench.study.templates.settings import DatasetSettings, Experiment, Level
+from leakbench.papers.stca.conditions import Condition
+from leakbench.papers.stca.settings import DatasetSettings, Experiment, Level
 from leakbench.templates.encoder import check_budget
 
 
@@ -37,6 +37,8 @@ def _experiment(settings: DatasetSettings, length: int, name: Experiment) -> lis
             return [main(level) for level in settings.ambiguization]
         case "curves":
             return _curves(settings, length)
+        case "matrices":
+            return [main(0), sweep(0, matrix=min({"orthonormal", "iid"} - {settings.projection}))]
         case "reenrolment":
             return [
                 sweep(level, templates=count, projections=projections, source_noise=noise)

@@ -1,4 +1,4 @@
-"""Picking rows of templates.csv and defences.csv, and laying them out as tables."""
+"""Picking the paper's rows of the results, and laying them out as tables."""
 
 from typing import Any
 
@@ -16,6 +16,12 @@ METRICS = {
     "link_eer": "EER (%)",
     "link_d_sys": "D_sys",
 }
+LEAK = {"gaussian": "nmse", "mnist": "accuracy", "speakers": "accepted"}
+COLUMNS = [
+    *("dataset", "attack", "s_x", "s_ns", "templates", "metric", "value", "low", "high", "role"),
+    *("threat", "scheme", "projections", "source_noise", "s_y", "probe_noise", "samples"),
+    *("dimension", "length", "matrix"),
+]
 PAPER_DECODERS = {"pseudo-inverse": "Pseudo-inverse", "cnn": "CNN"}
 
 
@@ -29,19 +35,38 @@ def records(rows: pd.DataFrame) -> list[Any]:
     return list(rows.itertuples())
 
 
+def documented(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The rows of STCA, of the defences beside STCA, and of the other kind of matrix."""
+    rows = table.assign(templates=table["held"]).reindex(columns=COLUMNS)
+    rows = rows.dropna(subset=["s_y", "probe_noise", "projections"])
+    whole = ["s_x", "s_ns", "templates", "s_y", "samples", "dimension", "length"]
+    rows = rows.astype(dict.fromkeys(whole, int) | {"attack": str})
+    rows = rows.replace({"scheme": {"none": "stca"}, "attack": {"plain": "control-original"}})
+    user = rows["attack"].str.startswith("authorised").map({True: "authorised", False: "attack"})
+    rows["role"] = rows["role"].mask(rows["role"] == "bound", user)
+    usual, plain = _as_control(rows, "matrix"), rows["scheme"] == "stca"
+    level = rows[["dataset", "s_x", "s_ns"]].apply(tuple, axis=1, result_type="reduce")
+    beside = level.isin(set(level[~plain])) & (rows["templates"] == 1) & (rows["s_y"] == 0)
+    return rows[plain & usual], rows[~plain | beside], rows[~usual]
+
+
+def _as_control(rows: pd.DataFrame, column: str) -> pd.Series:
+    """The controls are measured at the study's own S_x and kind of matrix."""
+    own = where(rows, role="control").groupby("dataset")[column].first()
+    return rows[column] == rows["dataset"].map(own)
+
+
 def datasets(rows: pd.DataFrame) -> list[str]:
     return [dataset for dataset in DATASETS if (rows["dataset"] == dataset).any()]
 
 
 def at_main_sparsity(rows: pd.DataFrame) -> pd.DataFrame:
-    """Leave out the sweep over S_x. The controls are measured at the main one."""
-    main = where(rows, role="control").groupby("dataset")["s_x"].first()
-    return rows[rows["s_x"] == rows["dataset"].map(main)]
+    return rows[_as_control(rows, "s_x")]
 
 
-def single(rows: pd.DataFrame, dataset: str, metric: str) -> pd.DataFrame:
+def single(rows: pd.DataFrame, **equal: str) -> pd.DataFrame:
     """Attacks on one template, at the main sparsity."""
-    return where(at_main_sparsity(rows), dataset=dataset, metric=metric, role="attack", templates=1)
+    return where(at_main_sparsity(rows), role="attack", templates=1, **equal)
 
 
 def strongest(rows: pd.DataFrame, by: str | list[str] = "s_ns") -> pd.DataFrame:

@@ -1,13 +1,11 @@
 """Gaussian results beside their closed forms and Shannon's bound."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
+from leakbench.papers.stca.report.paper_figures import with_rates
+from leakbench.papers.stca.report.rows import at_main_sparsity, enrolments, records, where
 from leakbench.report.numbers import number
 from leakbench.report.parts import Table
-from leakbench.report.templates.paper_figures import with_rates
-from leakbench.report.templates.rows import at_main_sparsity, enrolments, records, where
 from leakbench.templates.theory import linear_distortion, shannon_bound
 
 TOLERANCE = 0.01
@@ -41,9 +39,9 @@ def shannon_margin(rows: pd.DataFrame) -> float:
     return float((rows["value"] - shannon_bound(bits.to_numpy(float))).min())
 
 
-def oracle_table(rows: pd.DataFrame) -> Iterator[Table]:
+def oracle_table(rows: pd.DataFrame) -> Table | None:
     if (shown := with_oracles(at_main_sparsity(rows))).empty:
-        return
+        return None
     shown = shown.sort_values(["templates", "s_ns"], kind="stable")
     frame = pd.DataFrame(
         {
@@ -53,7 +51,7 @@ def oracle_table(rows: pd.DataFrame) -> Iterator[Table]:
             "NMSE: closed form": shown["oracle"],
         }
     )
-    yield Table(
+    return Table(
         "stca-oracles",
         "The pseudo-inverse on Gaussian data, against closed forms",
         frame,

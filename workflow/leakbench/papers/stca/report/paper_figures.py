@@ -1,22 +1,24 @@
 """The paper's Figure 2, rate against distortion, and Figure 3, example digits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from leakbench.report import style
-from leakbench.report.parts import Figure
-from leakbench.report.templates.rows import (
+from leakbench.papers.stca.report.rows import (
     DATASETS,
     PAPER_DECODERS,
     datasets,
     records,
+    single,
+    strongest,
     value_of,
     where,
 )
+from leakbench.report import style
+from leakbench.report.parts import Figure
 from leakbench.templates.theory import rate, shannon_bound
 
 
@@ -55,11 +57,11 @@ def _authorised(axes: Axes, rows: pd.DataFrame, seen: dict[str, int]) -> None:
     axes.plot(fused["rate"], fused["value"], "k*-", lw=0.8, label="Probe fused with template")
 
 
-def figure_2(rows: pd.DataFrame) -> Iterator[Figure]:
+def figure_2(rows: pd.DataFrame) -> Figure | None:
     rows = with_rates(where(rows, metric="nmse", templates=1))
     shown = [name for name in datasets(rows[rows["s_y"] > 0]) if name != "speakers"]
     if not shown:
-        return
+        return None
     figure, axes = style.panels(3, len(shown), height=8, width=8.6, sharex=True)
     titles = ("clean codes", "attacker", "authorised user")
     seen: list[dict[str, int]] = [{}, {}, {}]
@@ -83,7 +85,7 @@ def figure_2(rows: pd.DataFrame) -> Iterator[Figure]:
         line[-1].legend(
             handles=entries.values(), loc="upper left", bbox_to_anchor=(1, 1), fontsize=7
         )
-    yield Figure(
+    return Figure(
         "stca-figure-2",
         "Figure 2: distortion against rate",
         figure,
@@ -94,16 +96,15 @@ def figure_2(rows: pd.DataFrame) -> Iterator[Figure]:
     )
 
 
-def figure_3(examples: Mapping[str, np.ndarray], best: pd.DataFrame) -> Iterator[Figure]:
-    """`best` holds the strongest attack at each S_ns."""
-    blocks = records(best[best["s_ns"] > 0])
-    if not blocks or not examples:
-        return
+def figure_3(examples: Mapping[str, np.ndarray], rows: pd.DataFrame) -> Figure | None:
+    best = strongest(single(rows, dataset="mnist", metric="nmse"))
+    if not (blocks := records(best[best["s_ns"] > 0])):
+        return None
     figure, axes = style.panels(1, len(blocks), height=4.6)
     for letter, panel, row in zip(ascii_lowercase, axes, blocks, strict=False):
         columns = {"Original": examples["original"]}
         for attack in dict.fromkeys(["cnn", "pseudo-inverse", row.attack]):
-            if (key := f"{row.s_x} {row.s_ns} {attack}") in examples:
+            if (key := f"{row.s_ns} {attack}") in examples:
                 columns[PAPER_DECODERS.get(attack, style.literal(attack))] = examples[key]
         count, (height, width) = min(map(len, columns.values())), examples["original"].shape[1:]
         if "Pseudo-inverse" in columns:
@@ -114,7 +115,7 @@ def figure_3(examples: Mapping[str, np.ndarray], best: pd.DataFrame) -> Iterator
         panel.set_xticks(width * (np.arange(len(columns)) + 0.5), list(columns), rotation=90)
         panel.set(yticks=[], title=f"({letter}) S_ns = {row.s_ns}")
         panel.grid(False)
-    yield Figure(
+    return Figure(
         "stca-figure-3",
         "Figure 3: reconstructed digits",
         figure,

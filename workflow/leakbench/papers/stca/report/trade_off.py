@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from leakbench.report import style
-from leakbench.report.parts import Figure, Table
-from leakbench.report.templates.rows import (
+from leakbench.papers.stca.report.rows import (
     DATASETS,
+    LEAK,
     METRICS,
     at_main_sparsity,
     cell,
@@ -17,9 +16,10 @@ from leakbench.report.templates.rows import (
     strongest,
     where,
 )
+from leakbench.report import style
+from leakbench.report.parts import Figure, Table
 
 SCHEMES = {"stca": "STCA", "centred": "STCA, centred", "decoys": "Decoys"}
-LEAK = {"gaussian": "nmse", "mnist": "accuracy", "speakers": "accepted"}
 
 
 def leak_and_cost(rows: pd.DataFrame, dataset: str) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
@@ -45,24 +45,28 @@ def _summary(rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
     )
 
 
-def speaker_table(rows: pd.DataFrame) -> Iterator[Table]:
+def speaker_table(rows: pd.DataFrame) -> Table | None:
     if (frame := _summary(at_main_sparsity(rows), "speakers")).empty:
-        return
-    control = {
-        f"{'Attacker' if row.metric == 'accepted' else 'Authorised'}: {METRICS[row.metric]}": cell(
-            row
-        )
+        return None
+    sides = {"accepted": "Attacker", "eer": "Authorised", "rank1": "Authorised"}
+    plain = [
+        row
         for row in records(where(rows, dataset="speakers", role="control"))
-        if row.metric in METRICS
-    }
-    yield Table(
+        if row.metric in sides
+    ]
+    control = {f"{sides[row.metric]}: {METRICS[row.metric]}": cell(row) for row in plain}
+    frame = pd.concat([frame, pd.DataFrame([{"Scheme": "Unprotected (control)"} | control])])
+    frame["Attacker: identified by the matcher (%)"] = frame["Authorised: Rank-1 (%)"]
+    return Table(
         "stca-speakers",
         "Speaker embeddings as templates",
-        pd.concat([frame, pd.DataFrame([{"Scheme": "Unprotected (control)"} | control])]),
+        frame,
         "The authorised system matches a new recording against the sum of a speaker's enrolment "
         "templates. The attacker reconstructs one template and presents it to the unprotected "
-        "verifier, enrolled from other recordings and set to 1% false accepts. So 1% would be "
-        "no leak. Intervals resample speakers.",
+        "verifier, enrolled from other recordings and set to 1% false accepts. Few accepted does "
+        "not mean that the speaker is hidden: matching needs no secret, so whoever has the "
+        "projection and one more recording identifies speakers as well as the authorised system "
+        "does. Intervals resample speakers.",
     )
 
 
@@ -101,11 +105,11 @@ def _scheme_order(column: pd.Series) -> pd.Series:
     return column.map(list(SCHEMES).index) if column.name == "scheme" else column
 
 
-def privacy_utility_figure(rows: pd.DataFrame, defences: pd.DataFrame) -> Iterator[Figure]:
+def privacy_utility_figure(rows: pd.DataFrame, defences: pd.DataFrame) -> Figure | None:
     both = pd.concat([at_main_sparsity(rows), defences[defences["scheme"] != "stca"]])
     points = {name: list(leak_and_cost(both, name)) for name in ("mnist", "speakers")}
     if not (points := {name: found for name, found in points.items() if found}):
-        return
+        return None
     figure, axes = style.panels(1, len(points), height=3.5)
     for panel, (dataset, found) in zip(axes, points.items(), strict=True):
         for index, (scheme, label) in enumerate(SCHEMES.items()):
@@ -126,7 +130,7 @@ def privacy_utility_figure(rows: pd.DataFrame, defences: pd.DataFrame) -> Iterat
         panel.set_ylabel(f"Attacker: {METRICS[LEAK[dataset]].lower()}")
         panel.margins(x=0.1)
     style.legend_below(figure)
-    yield Figure(
+    return Figure(
         "stca-privacy-utility",
         "Privacy against utility",
         figure,

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from leakbench.corpora.mnist import read_mnist
-from leakbench.study.templates.conditions import stream
-from leakbench.study.templates.folders import Part
+from leakbench.study.templates.folders import Vectors, stream
 
 DEVIATION = 1 / 3  # the paper's network ends in Tanh, which could not reach larger values
 POOL = 2000
@@ -22,21 +21,23 @@ def gaussian(out: Path, part: str, seed: int, dimension: int, background: int, c
         return DEVIATION * stream(seed, purpose).standard_normal((rows, dimension), np.float32)
 
     if part == "background":
-        Part(draw(part, background)).save(out)
+        Vectors(draw(part, background)).save(out, "part")
     else:
-        Part(draw(part, count), pool=draw("pool", POOL)).save(out)
+        Vectors(draw(part, count), pool=draw("pool", POOL)).save(out, "part")
 
 
 def mnist(out: Path, digits: Path, part: str, seed: int) -> None:
     data, shape = read_mnist(digits), np.array([28, 28])
     pool, rest = _divide(len(data.train_images), seed)
     if part == "background":
-        Part(data.train_images[rest], data.train_labels[rest], image_shape=shape).save(out)
+        Vectors(data.train_images[rest], data.train_labels[rest], image_shape=shape).save(
+            out, "part"
+        )
     else:
         # The test set is ordered by its origin, and its first half is the harder one.
         order = stream(seed, part).permutation(len(data.test_images))
         images, labels = data.test_images[order], data.test_labels[order]
-        Part(images, labels, pool=data.train_images[pool], image_shape=shape).save(out)
+        Vectors(images, labels, pool=data.train_images[pool], image_shape=shape).save(out, "part")
 
 
 def speakers(out: Path, embeddings: Path, part: str, seed: int) -> None:
@@ -47,8 +48,10 @@ def speakers(out: Path, embeddings: Path, part: str, seed: int) -> None:
         if part == "background":
             # Sorted, so that the last rows, which attacks validate on, are of other speakers.
             rest = rest[np.argsort(labels[rest], kind="stable")]
-            Part(vectors[rest], labels[rest]).save(out)
+            Vectors(vectors[rest], labels[rest]).save(out, "part")
         else:
             order = stream(seed, part).permutation(len(vectors))
             enrol = data["test_enrol"][order]
-            Part(vectors[order], labels[order], enrol, data["train"][pool]).save(out)
+            Vectors(vectors[order], labels[order], enrol=enrol, pool=data["train"][pool]).save(
+                out, "part"
+            )

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from leakbench.report import style
-from leakbench.report.parts import Figure, Table
-from leakbench.report.templates.rows import (
+from leakbench.papers.stca.report.rows import (
     DATASETS,
     METRICS,
     at_main_sparsity,
@@ -20,15 +18,17 @@ from leakbench.report.templates.rows import (
     value_of,
     where,
 )
+from leakbench.report import style
+from leakbench.report.parts import Figure, Table
 
 LEAKS = ("nmse", "accuracy", "accepted")
 
 
-def headline_table(rows: pd.DataFrame) -> Iterator[Table]:
+def headline_table(rows: pd.DataFrame) -> Table | None:
     """The paper's decoders beside the strongest attack, on MNIST."""
-    errors, digits = single(rows, "mnist", "nmse"), single(rows, "mnist", "accuracy")
+    errors, digits = (single(rows, dataset="mnist", metric=m) for m in ("nmse", "accuracy"))
     if errors.empty:
-        return
+        return None
     lines = []
     for best in records(strongest(errors)):
         line = {"S_ns": best.s_ns}
@@ -38,7 +38,7 @@ def headline_table(rows: pd.DataFrame) -> Iterator[Table]:
                 for row in records(where(own, attack=attack, s_ns=best.s_ns)):
                     line[f"{metric}: {name}"] = cell(row, bounds=False)
         lines.append(line | {"Strongest attack": best.attack})
-    yield Table(
+    return Table(
         "stca-headline",
         "What one STCA template of an MNIST digit gives away",
         pd.DataFrame(lines),
@@ -50,13 +50,13 @@ def headline_table(rows: pd.DataFrame) -> Iterator[Table]:
 def attack_tables(rows: pd.DataFrame) -> Iterator[Table]:
     for dataset in datasets(rows):
         for metric in LEAKS:
-            if (own := single(rows, dataset, metric)).empty:
+            if (own := single(rows, dataset=dataset, metric=metric)).empty:
                 continue
             own, first = own.sort_values("s_ns", kind="stable"), own.iloc[0]
             labels = {"Attack": own["attack"], "Parameters": own["threat"].str.split().str[0]}
             note = f"S_x = {first.s_x}, m = {first.length}, {first.samples} sources; 95% intervals."
             control = value_of(rows, dataset=dataset, attack="control-original", metric=metric)
-            if pd.notna(control):
+            if control > 0:
                 note += f" The unprotected originals score {control:.1f}."
             yield Table(
                 f"stca-{dataset}-{metric}",
@@ -66,22 +66,24 @@ def attack_tables(rows: pd.DataFrame) -> Iterator[Table]:
             )
 
 
-def attack_figure(rows: pd.DataFrame) -> Iterator[Figure]:
-    errors = single(rows, "mnist", "nmse")
+def attack_figure(rows: pd.DataFrame) -> Figure | None:
+    errors = single(rows, dataset="mnist", metric="nmse")
     if errors["s_ns"].nunique() < 2:
-        return
+        return None
     lines = errors.pivot_table("value", "attack", "s_ns", sort=False).dropna()
     shown = lines.index[~lines.round(2).duplicated()]
     figure, axes = style.panels(1, 2, height=3.4)
     for panel, metric in zip(axes, ("nmse", "accuracy"), strict=True):
         for index, attack in enumerate(shown):
-            line = where(single(rows, "mnist", metric), attack=attack).sort_values("s_ns")
+            line = where(single(rows, dataset="mnist", metric=metric), attack=attack).sort_values(
+                "s_ns"
+            )
             label = style.literal(attack)
             panel.plot(line["s_ns"], line["value"], label=label, **style.series(index))
         panel.set(xlabel="Ambiguization S_ns", ylabel=METRICS[metric], ylim=(0, None))
     style.legend_below(figure, 4)
     note = "Attacks whose curves coincide with an earlier one are drawn once."
-    yield Figure("stca-attacks", "Attacks on one MNIST template", figure, note)
+    return Figure("stca-attacks", "Attacks on one MNIST template", figure, note)
 
 
 def several(rows: pd.DataFrame, dataset: str, metrics: tuple[str, ...]) -> pd.DataFrame:
@@ -91,12 +93,10 @@ def several(rows: pd.DataFrame, dataset: str, metrics: tuple[str, ...]) -> pd.Da
     return own.sort_values(order, ascending=[True, False, True, False, True], kind="stable")
 
 
-def reenrolment_tables(rows: pd.DataFrame) -> Iterator[Table]:
+def tables_of_several(rows: pd.DataFrame) -> Iterator[Table]:
     for dataset in datasets(rows):
         if len(own := several(rows, dataset, LEAKS)):
-            headings = (
-                own["metric"].map(METRICS) + ": " + own["templates"].astype(str) + " templates"
-            )
+            headings = own["metric"].map(METRICS) + own["templates"].map(": {} templates".format)
             yield Table(
                 f"stca-{dataset}-reenrolment",
                 f"Several templates of one source: {DATASETS[dataset]}",
@@ -104,17 +104,12 @@ def reenrolment_tables(rows: pd.DataFrame) -> Iterator[Table]:
                 f"{own['samples'].iloc[0]} sources. Each template has fresh noise. A noisy source "
                 "differs at each enrolment, by the stated share of the data's variance.",
             )
-
-
-def link_tables(rows: pd.DataFrame) -> Iterator[Table]:
-    for dataset in datasets(rows):
         if len(own := several(rows, dataset, ("link_eer", "link_d_sys"))):
+            headings = own["metric"].map(METRICS) + ": " + own["attack"]
             yield Table(
                 f"stca-{dataset}-links",
                 f"Linking templates across two databases: {DATASETS[dataset]}",
-                grid(
-                    own, enrolments(own), own["metric"].map(METRICS) + ": " + own["attack"], False
-                ),
+                grid(own, enrolments(own), headings, bounds=False),
                 f"Each of {own['samples'].iloc[0]} sources has a template in both. Each template "
                 "is reconstructed alone, and all pairs are scored by cosine. With the "
                 "pseudo-inverse that amounts to comparing the templates directly. Unlinkable "

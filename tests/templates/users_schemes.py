@@ -1,0 +1,70 @@
+"""Schemes as users would write them, each with a known verdict, and an attack."""
+
+import zlib
+
+import numpy as np
+
+
+class Copy:
+    def protect(self, vectors, rng):
+        return vectors
+
+
+class Noise:
+    """A fresh random template."""
+
+    def protect(self, vectors, rng):
+        return rng.integers(2, size=(len(vectors), 32))
+
+
+class OnlyTheKey:
+    """Tells subjects apart perfectly by their keys, and by nothing else."""
+
+    def keygen(self, rng, dimension):
+        return rng.standard_normal(16)
+
+    def protect(self, vectors, rng, key):
+        return np.tile(key, (len(vectors), 1))
+
+
+class Magnitudes:
+    """No sign survives, so no estimate resembles the original."""
+
+    def keygen(self, rng, dimension):
+        return rng.standard_normal((dimension, dimension))
+
+    def protect(self, vectors, rng, key):
+        return (np.abs(vectors) - np.abs(vectors).mean(axis=1, keepdims=True)) @ key
+
+
+class Commitment:
+    """A hash of the signs of the first values, which gives a search no slope to follow."""
+
+    def __init__(self, bits=32):
+        self.bits = bits
+
+    def keygen(self, rng, dimension):
+        return int(rng.integers(2**31))
+
+    def protect(self, vectors, rng, key):
+        signs = vectors[:, : self.bits] > 0
+        return np.array([zlib.crc32(row.tobytes(), key) ** 5 % 1_000_003 for row in signs])
+
+
+class Broken:
+    def __init__(self, fault):
+        self.fault = fault
+
+    def protect(self, vectors, rng):
+        return [vectors[1:], vectors * np.nan, vectors.astype(str)][self.fault]
+
+
+class Nearest:
+    knows_parameters = False
+
+    def __init__(self, background, count=5000):
+        self.samples = background.samples[:count]
+
+    def reconstruct(self, observed):
+        codes = observed.code(self.samples).astype("float32")
+        return self.samples[(observed.templates[0] @ codes.T).argmax(axis=1)]

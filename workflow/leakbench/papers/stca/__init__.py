@@ -1,0 +1,1 @@
+"""The experiments of "Reconstruction of privacy-sensitive data from protected templates"."""

@@ -1,1 +1,0 @@
-"""The template half of the report."""
