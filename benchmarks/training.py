@@ -6,27 +6,34 @@ Both get the same aligned input at N = 3, so that only the training is compared.
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 import transformers
 from inference import decoding, plain_loop
-from leakbench.study.speech.training_data import channel, hold_out
 from measure import timed, utterances
 
 import leakbench as lb
-from leakbench.speech.cipher import normalised
+from leakbench.corpora.corpus import Utterance
+from leakbench.papers.orthogonal.scheme import Orthogonal
+from leakbench.speech.cipher import join_blocks, normalised
 from leakbench.speech.models.inference import Runner
-from leakbench.speech.models.sources import DEFAULT_MODEL, geometry, manifests_folder
+from leakbench.speech.models.sources import DEFAULT_MODEL
 from leakbench.speech.training.examples import Examples
 from leakbench.speech.training.fine_tuning import Recipe, fine_tune
 from leakbench.speech.training.loop import rate_factor
-from leakbench.study.speech.protection import Protector
+from leakbench.study.speech.sampling import hold_out
 from leakbench.study.speech.settings import SemiInformedSettings
 
 BASELINE_STEPS, BASELINE_RATE = 60, 2e-5  # at 1e-4 it collapses to blanks
 
 
+def hear(utterance: Utterance, recording: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    scheme = Orthogonal(3)
+    sent = scheme.intercept(scheme.protect(recording, rng, scheme.keygen(rng)))
+    return join_blocks(scheme.align_blocks(sent.blocks), sent.stride)
+
+
 def attacker_training(corpus: Path, scratch: Path, count: int) -> None:
-    hear = channel(Protector(geometry(manifests_folder(DEFAULT_MODEL))), [3], aligned=True)
     training, validation = (
         Examples(part, hear, 0) for part in hold_out(utterances(corpus, 500), 8, 24)
     )

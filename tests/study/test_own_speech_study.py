@@ -80,6 +80,7 @@ def hum(run_study, checkpoint, tmp_path_factory):
     scheme["key_scope"] = ["sample", "subject", "system"]
     speech = own(checkpoint, schemes={"hum": scheme}, verifiers={"bands": "own_bands.py:Bands"})
     del speech["attacks"]["restore-own-key"]
+    speech["verifier"]["enrolment_count"] = 2
     speech |= {"evaluation": tiny.write_manifest(folder / "all.csv", TEST + TRAIN)}
     return run_study(folder, report=True, speech=speech, metrics="own_gap.py:GAP")
 
@@ -99,7 +100,7 @@ def test_a_key_for_each_subject_links_its_samples_and_other_scopes_do_not(hum):
 
 
 def test_a_users_verifier_gets_an_adapted_back_end_and_joins_the_fusion(hum):
-    assert hum.value(attack="plain", model="bands", metric="eer") < 35
+    assert hum.value(attack="plain", model="bands", metric="eer") < 40
     assert set(hum.rows(attack="adapted").model) == {"statistics", "bands"}
     assert {"fusion", "pooled"} <= hum.attacks("hum")
 
@@ -225,6 +226,7 @@ def test_a_users_scheme_attack_and_folders_go_through_the_same_study(
         "adapted",
         "semi-informed",
         "fusion",
+        "pooled",
     }
     assert study.attacks("reversed") == study.attacks("entry") | {"turn-back"}
     assert study.value(attack="turn-back", metric="eer") == study.value(

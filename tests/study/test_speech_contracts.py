@@ -53,15 +53,16 @@ def test_a_scheme_repeats_with_its_generator_and_leaves_its_input_alone(name):
         assert fidelity(SPEECH, protector.restore(protected(0), key)).exact
 
 
-@pytest.mark.parametrize("scheme", ["orthogonal", "time-reversal"])
-@pytest.mark.parametrize("name", ATTACKS)
+@pytest.mark.parametrize(
+    ("name", "scheme"),
+    [(name, "orthogonal") for name in ATTACKS]
+    + [(n, "time-reversal") for n in ("ignorant", *BUDGETS)],
+)
 def test_an_attack_returns_audio_from_what_its_threat_grants(
     name, scheme, model, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     entry = ATTACKS[name]
-    if scheme != "orthogonal" and ("schemes" not in entry or name == "restore-own-key"):
-        pytest.skip("it does not meet this scheme")
     threat = entry.get("threat", "ciphertext-only")
     attack = {"attack": entry["function"], "threat": threat, "prepare": PREPARE}
     fitted = None

@@ -12,7 +12,7 @@ from leakbench.speech.service import Service
 
 TEST, TRAIN = (read_corpus(tiny.DEMO_CORPUS / part).utterances for part in ("test", "train"))
 TRANSCRIBED = {"ignorant", "ignorant-lowpass", "semi-informed", *tiny.COMPUTING}
-RESCORED = {"protected-enrolment", "adapted", "fusion"}
+RESCORED = {"protected-enrolment", "adapted", "fusion", "pooled"}
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,8 @@ def test_the_correct_key_and_the_server_match_plain_speech_and_the_wrong_key_doe
 def test_the_sweep_reports_success_beside_both_error_rates(whole):
     sweep = pd.read_csv(whole.folder / "sweep.csv").set_index(["axis", "metric"]).value
     assert sweep["n_keys", "success"] == 100 and sweep["noise_snr_db", "exact"] == 0
-    assert sweep["n_keys", "attacker_wer"] == sweep["n_keys", "authorised_wer"]
+    assert sweep["n_keys", "exact"] == 100
+    assert sweep["noise_snr_db", "authorised_wer"] != sweep["n_keys", "authorised_wer"]
 
 
 @pytest.mark.parametrize("name", ["plain-statistics", "other-xvector"])

@@ -24,8 +24,8 @@ from leakbench.study.speech.protocol import Protocol, pooled
 from leakbench.study.speech.sampling import rank
 from leakbench.study.speech.training_flags import training_flags
 
-POOLED = 3  # utterances of one speaker
-Condition = Mapping[str, Any]  # as plan_conditions.Condition, with jobs as indices of folders
+MOST_POOLED = 3  # utterances of one speaker
+Condition = Mapping[str, Any]  # as conditions.Condition, with jobs as indices of folders
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +155,11 @@ class Scorer:
         return evidence
 
     def pool(self, label: Condition, evidence: Evidence) -> None:
-        several = Evidence(evidence.samples, pooled(evidence.trials, POOLED), self.seed)
-        self.add({**label, "held": POOLED}, several, [EER])
+        trials: Any = evidence.trials
+        usual = trials[trials.target].groupby("model").size().median()
+        if (count := min(int(usual), MOST_POOLED)) > 1:
+            several = Evidence(evidence.samples, pooled(trials, count), self.seed)
+            self.add({**label, "held": count}, several, [EER])
 
     def condition(self, condition: Condition) -> Iterator[tuple[View, Condition, Evidence]]:
         """Measure it under each verifier. What does not rest on one is measured with the first."""
