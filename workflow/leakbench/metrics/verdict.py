@@ -267,7 +267,7 @@ def _scheme_verdict(case: _Case) -> Verdict:
     settings = [replace(own, paragraphs=[_headline(case, [own])]) for own in settings]
     groups = [own for level in ORDER if (own := [s for s in settings if s.verdict == level])]
     headlines = [
-        f"{TITLES[own[0].verdict]}{words.at(s.setting for s in own)}. " * (len(settings) > 1)
+        f"{TITLES[own[0].verdict]}{words.at(s.setting for s in own)}. " * any(names)
         + _headline(case, own)
         for own in groups
     ]

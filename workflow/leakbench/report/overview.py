@@ -123,23 +123,26 @@ def findings(verdict: Verdict, study: Mapping[str, Any]) -> Iterator[str]:
     yield f"Authorised user: {'; '.join(map(said, worst(verdict.kept))) or 'not measured'}."
 
 
-def _counts(facts: Mapping[str, Any], units: Mapping[str, str]) -> str:
-    counts = {unit: round(facts[key], 1) for key, unit in units.items() if facts.get(key)}
-    return listed([f"{n:,.10g} {unit}{'s' * (n != 1)}" for unit, n in counts.items()] or [""])
+def _counts(facts: Mapping[str, Any], units: Mapping[str, str], said: str = "") -> str:
+    """Write "40 speakers and 1 minute", less the numbers that were `said` already."""
+    counts = {unit: f"{round(facts[key], 1):,.10g}" for key, unit in units.items() if facts.get(key)}
+    news = [f"{n} {unit}{'s' * (n != '1')}" for unit, n in counts.items() if n not in said.split()]
+    return listed(news or [""])
 
 
 def data_sentences(corpus: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[str]:
-    """One paragraph for each data set: what was attacked, and what the attackers trained on."""
-    for name, facts in sorted(corpus.items()):
-        about = study.get("data", {}).get(name, {}).get("about")
-        size, trials, training, dropped = (_counts(facts, units) for units in UNITS)
+    """One paragraph for each data set: what it is, and what the attackers trained on."""
+    for name in sorted({*corpus, *study.get("data", {})}, key=lambda n: (n not in corpus, n)):
+        facts, about = corpus.get(name, {}), study.get("data", {}).get(name, {}).get("about") or ""
+        trials, training, dropped = (_counts(facts, units) for units in UNITS[1:])
         if facts.get("cross_fitted"):
             training = "one half of these subjects to attack the other, and then swapped"
         sentences = [
-            f"{name}{f' ({about})' if about else ''}: {size or 'size not recorded'}.",
-            trials and f"Verification uses {trials}.",
-            training and f"The attackers trained on {training}.",
-            dropped and f"{dropped} crossed the halves and had to be dropped.",
+            about,
+            _counts(facts, UNITS[0], about),
+            trials and f"Verification uses {trials}",
+            training and f"The attackers trained on {training}",
+            dropped and f"{dropped} crossed the halves and had to be dropped",
             facts.get("note"),
         ]
-        yield " ".join(filter(None, sentences))
+        yield f"{name}: {' '.join(s.rstrip('.') + '.' for s in sentences if s)}"
