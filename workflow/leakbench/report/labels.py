@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from leakbench.metrics import templates
 from leakbench.metrics.verdict_shares import Row
 from leakbench.metrics.verdict_words import capital
 
@@ -30,7 +31,9 @@ ATTACKS = {
     "server": "Server",
 }
 ENROLS_PLAIN = "-plain-enrolment"
-METRICS = {  # that the study record does not name
+# Those that the study record does not name.
+METRICS = {metric.name: metric.label for metric in templates.METRICS} | {
+    "nmse": "NMSE",
     "same_transcripts": "Same transcripts (%)",
     "logit_gap": "Largest logit gap",
     "score_gap": "Largest score gap",

@@ -125,7 +125,9 @@ def findings(verdict: Verdict, study: Mapping[str, Any]) -> Iterator[str]:
 
 def _counts(facts: Mapping[str, Any], units: Mapping[str, str], said: str = "") -> str:
     """Write "40 speakers and 1 minute", less the numbers that were `said` already."""
-    counts = {unit: f"{round(facts[key], 1):,.10g}" for key, unit in units.items() if facts.get(key)}
+    counts = {
+        unit: f"{round(facts[key], 1):,.10g}" for key, unit in units.items() if facts.get(key)
+    }
     news = [f"{n} {unit}{'s' * (n != '1')}" for unit, n in counts.items() if n not in said.split()]
     return listed(news or [""])
 

@@ -3,20 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib.figure
 import pandas as pd
 
 from leakbench.metrics.verdict_flags import Flag
-
-Level = Literal["broken", "leaks", "resists", "undecided"]
-LEVELS: dict[Level, str] = {
-    "broken": "Does not protect",
-    "leaks": "Leaks",
-    "resists": "Resisted these attacks",
-    "undecided": "No verdict",
-}
 
 
 @dataclass(frozen=True)
@@ -62,17 +54,6 @@ class Listening:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """One sentence on a scheme, and the findings behind it, each written "Topic: sentence"."""
-
-    scheme: str
-    headline: str
-    findings: Sequence[str] = ()
-    flags: Sequence[Flag] = ()
-    level: Level = "undecided"
-
-
-@dataclass(frozen=True)
 class Section:
     """`metrics` go to metrics.json; the parts named in `summary` also go to summary.md.
 
@@ -82,7 +63,6 @@ class Section:
     title: str
     intro: str = ""
     parts: Sequence[Table | Figure | Listening] = ()
-    verdicts: Sequence[Verdict] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
     summary: Sequence[str] = ()
     findings: Mapping[str, Sequence[str]] = field(default_factory=dict)
