@@ -13,5 +13,9 @@ def check_whole(scheme: object, **ranges: tuple[int, int]) -> None:
         value = getattr(scheme, name)
         if value is None and getattr(type(scheme), name) is None:
             continue
-        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not least <= int(value) <= most
+        ):
             raise InputError(f"{name} is {value!r}. Give a whole number from {least} to {most}.")

@@ -1,13 +1,10 @@
 """The jobs of the template half: split the data, protect, attack and measure."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from leakbench import plugins
-from leakbench.engine.code_digest import code_digest
-from leakbench.engine.content import remembered
 from leakbench.engine.job import Job
 from leakbench.errors import InputError
 from leakbench.papers.stca.plan import plan_paper
@@ -15,11 +12,11 @@ from leakbench.schemes import build
 from leakbench.study.plugins import is_built_in
 from leakbench.study.positive_control import if_at_stake
 from leakbench.study.settings import SchemeSettings
+from leakbench.study.templates.attack_choice import check_attacks, choose_attacks
 from leakbench.study.templates.attack_settings import AttackSettings
 from leakbench.study.templates.checks import survey, survey_templates
 from leakbench.study.templates.settings import TemplateSettings, VectorSource
 from leakbench.study.variants import Part, Variant, variants
-from leakbench.templates.attacks.catalogue import BUILT_IN, GENERIC
 
 if TYPE_CHECKING:
     from leakbench.study.config import Config
@@ -35,45 +32,6 @@ class Dataset:
     name: str
     data: Job
     index: int = 0  # among the evaluation sets
-
-
-def _offered(reference: str) -> dict[str, Any]:
-    """The further attacks that a scheme lends itself to, with their options."""
-
-    def find() -> dict[str, Any]:
-        scheme = plugins.load(reference)
-        sampled = {"sampling": {}} if hasattr(scheme, "responses") else {}
-        return sampled | dict(getattr(scheme, "ATTACKS", {}))
-
-    return remembered(["attacks", reference, code_digest(reference, wording=True)], find)
-
-
-def _attacks(
-    settings: TemplateSettings, variant: Variant
-) -> tuple[dict[str, AttackSettings], bool]:
-    """The usual attacks under the study's changes, and whether those weaken any."""
-    usual = {name: AttackSettings() for name in ("as-is", "known-pairs")}
-    if variant.reference:
-        everywhere = AttackSettings(experiments=("single", "links", "reenrolment"))
-        usual |= {"learnt-linear": everywhere, "search": everywhere}
-        usual["learnt-network"] = AttackSettings()
-        for name, options in _offered(variant.reference).items():
-            usual[name] = AttackSettings(experiments=("single", "reenrolment"), options=options)
-    chosen, weakened = dict(usual), False
-    for name, entry in settings.attacks.items():
-        if name in usual and entry and not entry.use:
-            base, options = usual[name], usual[name].options | entry.options
-            chosen[name] = base.model_copy(
-                update=entry.model_dump(exclude_unset=True) | {"options": options}
-            )
-            least = BUILT_IN[name][1] | base.options
-            weakened |= any(value < least[option] for option, value in options.items())
-            weakened |= not set(base.experiments) <= {"single", *chosen[name].experiments}
-            continue
-        weakened |= chosen.pop(name, None) is not None
-        if entry and ((use := entry.use or name) in usual or ":" in use):
-            chosen[name] = entry
-    return chosen, weakened
 
 
 @dataclass(frozen=True)
@@ -149,7 +107,7 @@ class Planner:
             job = Job("reconstruct_templates", f"{name}-{title}", function, params, inputs)
             return attack.attach(title, variant.attach(job))
 
-        attacks, weakened = _attacks(settings, variant)
+        attacks, weakened = choose_attacks(settings, variant)
         doubts = {} if variant.reference else {"no-code": NO_CODE}
         if weakened or settings.held < TemplateSettings.model_fields["held"].default:
             doubts["small-budget"] = "Leave templates.attacks and templates.held at their defaults."
@@ -181,19 +139,10 @@ def _checked(settings: TemplateSettings, config: "Config") -> Iterator[Variant]:
             yield variant
 
 
-def _check_attacks(settings: TemplateSettings, chosen: Sequence[Variant]) -> None:
-    used = {name for variant in chosen for name in _attacks(settings, variant)[0]}
-    if idle := [name for name, entry in settings.attacks.items() if entry and name not in used]:
-        raise InputError(
-            f"templates.attacks.{idle[0]} suits none of the schemes. Any scheme that is given as "
-            f"code meets {', '.join(GENERIC)} and your own attacks."
-        )
-
-
 def plan(settings: TemplateSettings, config: "Config", speech_embeddings: Job | None) -> Part:
     """Without `evaluation`, the schemes protect the speech half's embeddings."""
     paper, planner = plan_paper(settings, config.seed, speech_embeddings), Planner(settings, config)
-    _check_attacks(settings, chosen := list(_checked(settings, config)))
+    check_attacks(settings, chosen := list(_checked(settings, config)))
     if not chosen:
         return paper
     datasets, data, read = [], {}, []

@@ -64,7 +64,7 @@ def reconstruct(
         elif threat == "no-key":
             yield "single", keyless
 
-    estimates, curves = {}, {}
+    estimates, curves = {}, dict[str, list[float]]()
     for fold in folds:
         known = Background(background.vectors[background.folds != fold], rng)
         attacker = load(attack)(known, **attack_options)

@@ -88,7 +88,8 @@ def controls(
         "dimension": truth.vectors.shape[1],
         "training_subjects": _background_subjects(data, truth.folds),
         "note": f"The vectors were {treated}. Figures are averaged over {truth.folds.max() + 1} "
-        f"keys, each with its own share of the subjects, and thresholds are set to {trials.false_accepts:g}% false accepts.",
+        f"keys, each with its own share of the subjects. Thresholds are set to "
+        f"{trials.false_accepts:g}% false accepts.",
     }
     (out / "corpus.json").write_text(json.dumps({dataset: about}))
 

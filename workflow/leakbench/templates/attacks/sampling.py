@@ -65,7 +65,7 @@ class Sampling:
         speed, average, settled = 0 * white, 0 * white, self.iterations // 3
         for done, softness in enumerate(np.geomspace(*SOFTNESS, self.iterations)):
             white.requires_grad_()
-            misfit = sum(
+            misfit: Any = sum(
                 _misfit(respond(white, key), own, softness * spread)
                 for key, own, spread in zip(keys, templates, spreads, strict=True)
             )

@@ -5,6 +5,7 @@ get the same one, that mean is zero. A search ends at one of them instead.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -57,7 +58,7 @@ class Search:
         """The scheme's own scores, (C, N), of (C, N, n) guesses at (k, N, m) templates."""
         guessed = self._protect(white.reshape(-1, white.shape[-1]))
         pairs = zip(guessed, np.tile(templates, (1, len(white), 1)), strict=True)
-        return sum(self.observed.compare(*pair) for pair in pairs).reshape(white.shape[:2])
+        return np.sum([self.observed.compare(*pair) for pair in pairs], 0).reshape(white.shape[:2])
 
     def _follow(self, inverse: LinearInverse) -> np.ndarray:
         """Move random vectors until their templates invert alike, and take their mean."""
@@ -75,12 +76,14 @@ class Search:
         self, inverse: LinearInverse, pool: np.ndarray, white: np.ndarray
     ) -> np.ndarray:
         """Find the axis along which the draws with similar templates spread most."""
-        columns = [each.columns(own).T for each, own in zip(inverse.features, pool, strict=True)]
+        columns: list[Any] = [
+            each.columns(own).T for each, own in zip(inverse.features, pool, strict=True)
+        ]
         columns = [each.tocsr() if issparse(each) else each for each in columns]
 
         def likeness(templates: np.ndarray) -> np.ndarray:
             parts = zip(inverse.features, templates, columns, strict=True)
-            shared = sum(features.columns(own) @ drawn for features, own, drawn in parts)
+            shared: Any = sum(features.columns(own) @ drawn for features, own, drawn in parts)
             shared = shared.toarray() if issparse(shared) else shared
             return shared - shared.mean(axis=1, keepdims=True)
 
