@@ -1,5 +1,7 @@
 from .audio import read_audio as read_audio
 from .audio import write_audio as write_audio
+from .auditing.api import Audit as Audit
+from .auditing.api import audit as audit
 from .corpora.corpus import Corpus as Corpus
 from .corpora.corpus import Utterance as Utterance
 from .corpora.sources import read_corpus as read_corpus

@@ -13,6 +13,12 @@ from leakbench.errors import InputError
 OBJECT_SUFFIX = ".pickle"  # how `audit` hands an object, perhaps a notebook's, to its jobs
 
 
+def unpack(content: bytes, folders: list[str], fingerprint: str) -> Any:
+    """What such a file calls as it loads. Its object may import modules from these folders."""
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    return pickle.loads(content)
+
+
 def load(reference: str) -> Any:
     """Return the object named "package.module:name" or "path/to/file.py:name"."""
     module, _, name = reference.rpartition(":")

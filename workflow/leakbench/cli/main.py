@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import TypeAlias
@@ -10,7 +11,7 @@ from leakbench.errors import InputError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-TOPICS = ("study", "cipher", "models", "recover", "templates", "scoring")
+TOPICS = ("audit", "study", "cipher", "models", "recover", "templates", "scoring")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -29,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if others and "passed_on" not in arguments:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     arguments.passed_on = others
+    warnings.formatwarning = lambda message, *_, **__: f"leakbench: {message}\n"
     try:
         return arguments.run(arguments) or 0
     except (InputError, OSError) as error:

@@ -3,18 +3,19 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leakbench.cli.main import Commands
 from leakbench.errors import InputError
-from leakbench.project import PROJECT, config_file
+from leakbench.project import config_file
 
 if TYPE_CHECKING:
-    from leakbench.engine.graph import Graph
-    from leakbench.study.config import Config
+    from leakbench.study.running import Launch
+
+_WITH_A_VALUE = ("--jobs", "-j", "--local-cores", "--retries", "--latency-wait", "--executor")
+_WITH_VALUES = ("--resources", "--set-resources", "--default-resources", "--set-threads")
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
@@ -24,20 +25,36 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME|FILE",
         help="demo (default), mini, paper or a YAML file",
     )
+    add_directory(parser)
+
+
+def add_directory(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--directory", type=Path, default=Path(), metavar="DIR", help="where data/ and reports/ go"
     )
+
+
+def _cores(text: str) -> str:
+    if text != "all" and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("give a number from 1, or all")
+    return text
+
+
+def add_launch_options(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--profile", default="local", help="local (default), slurm or a folder")
+    parser.add_argument("--cores", "-c", type=_cores, metavar="N", help="by default all")
+    parser.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "run",
         help="run a study and build its report",
-        description="Run a study. Other options go to Snakemake: try -n or --cores 2.",
+        description="Run a study. Other options go to Snakemake: try -n.",
         allow_abbrev=False,
     )
     add_study_options(parser)
-    parser.add_argument("--profile", default="local", help="local (default), slurm or a folder")
+    add_launch_options(parser)
     parser.set_defaults(run=run, passed_on=[])
 
     parser = commands.add_parser(
@@ -58,56 +75,67 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=prune)
 
 
+def only_steers(options: Sequence[str]) -> bool:
+    """Whether these options of Snakemake's leave it to run the whole study, and nothing else."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument(*_WITH_A_VALUE, nargs="?")
+    parser.add_argument(*_WITH_VALUES, nargs="*")
+    parser.add_argument("--keep-going", "-k", action="store_true")
+    return all(other.startswith("--slurm-") for other in parser.parse_known_args(options)[1])
+
+
+def launch_of(arguments: argparse.Namespace) -> "Launch":
+    from leakbench.study.running import Launch
+
+    cores = [f"--cores={arguments.cores}"] if arguments.cores else []
+    options = [*cores, *arguments.passed_on]
+    return Launch(arguments.directory, arguments.profile, options, arguments.verbose)
+
+
 def run(arguments: argparse.Namespace) -> None:
     from leakbench.study.config import load_config
+    from leakbench.study.display import displayed, print_verdicts
+    from leakbench.study.running import execute, inside, interruptible, prepare, turn
 
-    file = config_file(arguments.config)
-    load_config(file)
-    shipped = PROJECT / "workflow/profiles" / arguments.profile
-    profile = shipped if shipped.is_dir() else arguments.profile
-    arguments.directory.mkdir(parents=True, exist_ok=True)
-    options = {
-        "snakefile": PROJECT / "Snakefile",
-        "configfile": file,
-        "directory": arguments.directory.absolute(),
-    }
-    command = [sys.executable, "-m", "snakemake", *(f"--{k}={v}" for k, v in options.items())]
-    # Cluster jobs would inherit the variable, and its path holds only in a checkout.
-    environment = {k: v for k, v in os.environ.items() if k != "SNAKEMAKE_PROFILE"}
-    os.execve(
-        sys.executable, [*command, "--profile", str(profile), *arguments.passed_on], environment
-    )
-
-
-@contextmanager
-def planned(source: str, directory: Path) -> Iterator[tuple["Config", "Graph"]]:
-    """Plan a study, and stay in its directory."""
-    from leakbench.engine.ownership import check_owner
-    from leakbench.study.config import load_config
-    from leakbench.study.plan import plan_study
-
-    file = config_file(source)
+    file, launch = config_file(arguments.config), launch_of(arguments)
     config = load_config(file)
-    directory.mkdir(parents=True, exist_ok=True)
-    with chdir(directory):
-        check_owner(config.name, file)
-        yield config, plan_study(config)
+    if not only_steers(arguments.passed_on):
+        arguments.directory.mkdir(parents=True, exist_ok=True)
+        os.execve(sys.executable, launch.command(file), launch.environment)
+    with (
+        interruptible(),
+        inside(launch.directory),
+        displayed(not launch.verbose) as display,
+        turn(config.name, display),
+    ):
+        outcome = execute(prepare(config, file, launch.is_cluster), file, launch, display)
+    print_verdicts(outcome.verdicts, outcome.report)
 
 
 def check(arguments: argparse.Namespace) -> None:
-    from leakbench.study.notices import before_jobs
+    from leakbench.study.config import load_config
+    from leakbench.study.running import inside, prepare
 
-    with planned(arguments.file or arguments.config, arguments.directory) as (config, study):
-        before_jobs(study, config.paper_scale)
+    file = config_file(arguments.file or arguments.config)
+    config = load_config(file)
+    with inside(arguments.directory):
+        study = prepare(config, file)
         counts = f"{len(study.pending)} of {len(study.jobs)} jobs have yet to run."
     print(*study.read, f"{config.name}: no faults. {counts}", sep="\n")
 
 
 def prune(arguments: argparse.Namespace) -> None:
-    from leakbench.engine.ownership import run_lock
+    from leakbench.engine.ownership import check_owner, run_lock
     from leakbench.engine.prune import remove, size, superseded
+    from leakbench.study.config import load_config
+    from leakbench.study.plan import plan_study
+    from leakbench.study.running import inside
 
-    with planned(arguments.config, arguments.directory) as (config, study):
+    file = config_file(arguments.config)
+    config = load_config(file)
+    with inside(arguments.directory):
+        check_owner(config.name, file)
+        study = plan_study(config)
         sizes = {folder: size(folder) / 1e6 for folder in superseded(study)}
         for folder, megabytes in sizes.items():
             print(f"{megabytes:9.1f} MB  {folder}")

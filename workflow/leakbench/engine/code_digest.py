@@ -85,6 +85,12 @@ def _resolve(name: str, importer: Path, start: Path, root: Path) -> Path | None:
     return _module_file(root, name) if is_own else None
 
 
+def fresh_digest(reference: str) -> str:
+    """For a process that outlives edits of the code."""
+    _parse.cache_clear()
+    return code_digest.__wrapped__(reference)
+
+
 @cache
 def code_digest(reference: str, wording: bool = False) -> str:
     """`wording` is for code whose sentences are its result."""

@@ -33,5 +33,7 @@ def exclude_secret(path: Path) -> None:
 def _ignore(relative: Path, rules: Path) -> None:
     pattern = re.sub(r"([\\*?\[\] ])", r"\\\1", relative.as_posix())
     rules.parent.mkdir(exist_ok=True)
-    with rules.open("a") as file:
-        file.write(f"\n/{pattern}\n")
+    with rules.open("a+") as file:
+        file.seek(0)
+        if f"/{pattern}" not in file.read().splitlines():
+            file.write(f"\n/{pattern}\n")

@@ -43,12 +43,12 @@ class Config(Settings):
         return self
 
 
-def _anchored(value: Any, folder: Path, keys: tuple[str, ...] = ("",)) -> Any:
+def anchored(value: Any, folder: Path, keys: tuple[str, ...] = ("",)) -> Any:
     """Make paths absolute, taking them from the folder of the file that states them."""
     if isinstance(value, Mapping):
-        return {name: _anchored(item, folder, (*keys, name)) for name, item in value.items()}
+        return {name: anchored(item, folder, (*keys, name)) for name, item in value.items()}
     if isinstance(value, list):
-        return [_anchored(item, folder, keys) for item in value]
+        return [anchored(item, folder, keys) for item in value]
     if not isinstance(value, str) or keys[-1] == "description" or "\0" in value:
         return value
     path = folder / os.path.expanduser(value)  # noqa: PTH111, since it keeps an unknown user's name
@@ -60,7 +60,7 @@ def _anchored(value: Any, folder: Path, keys: tuple[str, ...] = ("",)) -> Any:
     return str(path.resolve()) if is_path and value else value
 
 
-def _merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
+def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     if FOLDER_KEYS & set(override):  # consent was for other audio
         result.pop("redistributable", None)
@@ -74,7 +74,7 @@ def _merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, A
         }
     for key, value in override.items():
         both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = _merged(result[key], value) if both and key not in _WHOLE_KEYS else value
+        result[key] = merged(result[key], value) if both and key not in _WHOLE_KEYS else value
     return result
 
 
@@ -88,13 +88,13 @@ def _layers(file: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
         raise InputError(f"{file} extends itself. Remove one `extends`.")
     if not file.is_file():
         raise InputError(f"{file}: no such configuration. Name a YAML file, or one of {NAMED}.")
-    content = _anchored(read_yaml(file), file.parent)
+    content = anchored(read_yaml(file), file.parent)
     parent = content.pop("extends", None if _names_data(content) else "demo")
     if parent is None:
         return content
     place = parent if parent in NAMED else file.parent / os.path.expanduser(str(parent))  # noqa: PTH111
     base = _layers(config_file(place).resolve(), (*seen, file))
-    return _merged({k: v for k, v in base.items() if k not in _NOT_INHERITED}, content)
+    return merged({k: v for k, v in base.items() if k not in _NOT_INHERITED}, content)
 
 
 def _models(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -122,9 +122,14 @@ def _explain(error: Any) -> str:
 def load_config(source: str | Path = "demo", overrides: Mapping[str, Any] | None = None) -> Config:
     """Load a named configuration or a file. Every fault is listed in one error."""
     file = config_file(source).resolve()
-    content = {"name": file.stem} | _merged(_layers(file), _anchored(overrides or {}, Path.cwd()))
+    content = {"name": file.stem} | merged(_layers(file), anchored(overrides or {}, Path.cwd()))
+    return validated(content, file)
+
+
+def validated(content: dict[str, Any], file: str | Path) -> Config:
+    """Lay the content over the defaults, and check it. Messages begin with `file`."""
     if isinstance(content.get("speech"), Mapping):
-        content = _merged(read_yaml(config_file("demo").with_name("defaults.yaml")), content)
+        content = merged(read_yaml(config_file("demo").with_name("defaults.yaml")), content)
     name = content["name"] = re.sub(r"[^\w-]+", "-", str(content["name"] or "")).strip("-")
     if name.lower() in ("", "private", "downloads"):
         raise InputError(f"{file}: a study cannot be called {name!r}. Give it another `name:`.")

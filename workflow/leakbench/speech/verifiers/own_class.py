@@ -19,6 +19,8 @@ def is_class(reference: str | Path) -> bool:
 def check_class(reference: str) -> None:
     """Without running the file, which may import anything."""
     module, _, name = reference.rpartition(":")
+    if module.endswith(plugins.OBJECT_SUFFIX):
+        return
     if not module.endswith(".py"):
         package = module.partition(".")[0]
         if not package.isidentifier() or find_spec(package) is None:
@@ -34,14 +36,17 @@ class OwnClass:
 
     def __init__(self, reference: str) -> None:
         check_class(reference)
-        kind = plugins.load(reference)
+        kind, self._lock = plugins.load(reference), threading.Lock()
+        if plugins.OBJECT_SUFFIX + ":" in reference and not isinstance(kind, type):
+            self.model = kind
+            return
         if not isinstance(kind, type) or not callable(getattr(kind, "embed", None)):
             raise InputError(f"{reference} must be a class with a method `embed(self, waveform)`.")
         try:
             inspect.signature(kind).bind()
         except TypeError as error:
             raise InputError(f"{reference} must take no arguments, but is {error}.") from None
-        self.model, self._lock = kind(), threading.Lock()
+        self.model = kind()
 
     def embed(self, waveform: np.ndarray) -> np.ndarray:
         with self._lock:

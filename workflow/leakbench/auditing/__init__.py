@@ -1,0 +1,1 @@
+"""`leakbench audit` and `leakbench.audit()`: a study from a few arguments."""
