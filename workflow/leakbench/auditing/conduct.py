@@ -1,15 +1,12 @@
 """An audit from its request to its verdicts."""
 
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from leakbench.auditing.request import Request, configuration
 from leakbench.auditing.saving import check_name, default_name, saving
-from leakbench.engine.ownership import claim
 from leakbench.study.config import load_config, validated
 from leakbench.study.display import Display
 from leakbench.study.running import Launch, Outcome, execute, inside, prepare, turn
