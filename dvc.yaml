@@ -1,19 +1,21 @@
 # DVC versions what Snakemake makes. Snakemake alone decides what to run: see docs/sharing.md.
-# Name a stage, as in `dvc repro study@demo`. Without one, DVC takes all three in turn.
+# Longer studies have no stage, since DVC would run every stage and want every stage pulled.
+# `dvc add` versions them.
 stages:
   study:
-    foreach:
-      demo: {report: reports/demo}
-      mini: {report: reports/mini/report.html} # git keeps the rest of that folder
-      paper: {report: reports/paper}
+    foreach: [demo]
     do:
-      cmd: leakbench run --config config/${key}.yaml
+      cmd: leakbench run --config config/${item}.yaml
       always_changed: true
-      params:
-        - config/${key}.yaml:
       outs:
-        - data/${key}: {persist: true}
-        - ${item.report}: {persist: true}
+        - data/${item}: {persist: true}
+        - reports/${item}: {persist: true}
+
+# Not in the stage, or dvc.lock would hold a copy of every path and option.
+params:
+  - config/demo.yaml
+  - config/mini.yaml
+  - config/paper.yaml
 
 metrics:
   - reports/demo/metrics.json

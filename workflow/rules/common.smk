@@ -2,14 +2,15 @@ import sys
 import time
 from pathlib import Path
 
-from leakbench.engine.machine import uses_gpu
 from leakbench.engine.ownership import check_owner, claim
+from leakbench.engine.prune import withdraw
 from leakbench.engine.publish import is_intact
+from leakbench.engine.resources import fit_to_cluster, gpus_asked, gpus_given
 from leakbench.engine.store import check_whole
 from leakbench.errors import InputError
 from leakbench.project import config_file
 from leakbench.study.config import load_config
-from leakbench.study.notices import after_failure, before_jobs
+from leakbench.study.notices import after_failure, before_jobs, note_failure
 from leakbench.study.plan import plan_study
 
 
@@ -26,6 +27,7 @@ try:
     study = plan_study(settings)
     if workflow.is_main_process and not workflow.output_settings.dryrun:
         run_lock = claim(settings.name, source)
+        withdraw(study)
     check_whole(study.jobs)
 except (InputError, OSError) as error:
     stop(f"leakbench: {error}")
@@ -43,6 +45,8 @@ onstart:
         stop(f"leakbench: {error}")
     for failure in study.failures:
         failure.unlink()
+    if workflow.non_local_exec:
+        logger.addFilter(lambda record: note_failure(study, record))
 
 
 onerror:
@@ -67,7 +71,6 @@ def step(name, purpose, memory, minutes, gpu=False, local=False, marked=lambda o
     Each retry gets more memory, and more time up to the two days that clusters commonly allow.
     """
     memory *= 4 if settings.paper_scale and gpu else 1
-    minutes *= 24 if settings.paper_scale else 1
 
     def parents(wildcards):
         output = f"data/{wildcards.area}/{name}/{wildcards.label}"
@@ -87,18 +90,18 @@ def step(name, purpose, memory, minutes, gpu=False, local=False, marked=lambda o
         threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: memory * attempt,
-            runtime=lambda wildcards, attempt: min(minutes * attempt, 2880),
-            gpu=lambda wildcards: int(
-                gpu and uses_gpu(workflow.non_local_exec or workflow.remote_exec)
-            ),
+            runtime=lambda wildcards, attempt: min(minutes * study.scale * attempt, 2880),
+            gpu=lambda wildcards: gpus_asked(workflow) if gpu else 0,
         params:
             # Snakemake does not track what derives from `output`, so a moved folder reruns nothing.
             python=lambda wildcards, output: sys.executable,
             job=lambda wildcards, output: str(study.specify(planned(output[0]))),
+            gpus=lambda wildcards, resources: gpus_given(resources),
         shell:
-            "{params.python:q} -m leakbench.engine.worker {params.job:q} {threads} {resources.gpu}"
+            "{params.python:q} -m leakbench.engine.worker {params.job:q} {threads} {params.gpus}"
             " 2>&1 | tee {log:q}"
 
+    fit_to_cluster(workflow.get_rule(name))
     workflow.get_rule(name).docstring = purpose
     if local:
         workflow.localrules(name)

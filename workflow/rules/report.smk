@@ -21,7 +21,7 @@ rule publish:
     output:
         temp(touch(f".snakemake/leakbench/republish-{time.time()}")) if is_outdated else study.stamp,
     log:
-        f"logs/{study.name}/publish.log",
+        f"logs/{study.name}/publish/{study.report.label}.log",
     localrule: True
     params:
         python=lambda wildcards, output: sys.executable,

@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import re
 import sys
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,13 @@ from leakbench.plugins import OBJECT_SUFFIX
 PACKAGE_PARENT = Path(__file__).parents[2]
 _PUBLIC_NAMES = PACKAGE_PARENT / "leakbench/__init__.pyi"
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
-_PROSE = re.compile(r"[a-z]{2}[.,:;]? [A-Za-z`]|[a-z]\.$")
+
+
+def is_sentence(node: ast.Constant | ast.JoinedStr) -> bool:
+    """Patterns, queries, formats and file headers have spaces too, but no full stop."""
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+    text = "".join(str(part.value) if isinstance(part, ast.Constant) else "_" for part in parts)
+    return text.count(" ") >= 3 and text.endswith(".")
 
 
 class _WithoutMessages(ast.NodeTransformer):
@@ -23,15 +28,18 @@ class _WithoutMessages(ast.NodeTransformer):
         self.prose = prose
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        return ast.Raise(node.exc.func) if isinstance(node.exc, ast.Call) else node
+        if isinstance(node.exc, ast.Call):  # any other argument may carry a result to a handler
+            node.exc.args = [ast.Constant("") if _is_text(a) else a for a in node.exc.args]
+        return self.generic_visit(node)
 
     def visit_Constant(self, node: ast.Constant | ast.JoinedStr) -> ast.AST:
-        parts = [part for part in ast.walk(node) if isinstance(part, ast.Constant)]
-        text = "name".join(part.value for part in parts if isinstance(part.value, str))
-        is_sentence = text.count(" ") >= 3 and _PROSE.search(text)
-        return ast.Constant("") if self.prose and is_sentence else node
+        return ast.Constant("") if self.prose and is_sentence(node) else node
 
     visit_JoinedStr = visit_Constant
+
+
+def _is_text(node: ast.AST) -> bool:
+    return isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", None), str)
 
 
 def _locate(reference: str) -> tuple[Path, Path]:

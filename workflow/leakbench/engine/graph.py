@@ -18,6 +18,9 @@ class Graph:
     targets: Mapping[str, Sequence[Job]] = field(default_factory=dict)  # parts that can run alone
     confidential: bool = False  # the report shows private recordings or names
     all_private: bool = False  # data/<name> is the user's, so no job may write there
+    show_options: bool = False
+    scale: int = 1  # how many times longer its jobs take than on an hour of speech
+    paths: Sequence[Path] = ()  # what the configuration names
     read: Sequence[str] = ()  # what was read, for the user's terminal only
 
     @cached_property
@@ -26,7 +29,8 @@ class Graph:
         return {self.folder(job): job for job in with_ancestors(self.report)}
 
     def folder(self, job: Job) -> str:
-        area = "private/" * (job.private or self.all_private)
+        is_secret = job.may_hold_options and not self.show_options and job is not self.report
+        area = "private/" * (job.private or is_secret or self.all_private)
         return f"data/{area}{self.name}/{job.rule}/{job.label}"
 
     @property
@@ -55,6 +59,9 @@ class Graph:
         """Each holds the message of a job that failed."""
         return sorted(self.specifications.glob("*/*.failed"))
 
+    def failure(self, job: Job) -> Path:
+        return self.specifications / job.rule / f"{job.label}.failed"
+
     def specify(self, job: Job) -> Path:
         """Write what the worker needs to run the job, and return that file."""
         inputs = {
@@ -67,6 +74,7 @@ class Graph:
             "function": job.function,
             "code": job.code_digests,
             "wording": job.wording,
+            "work": job.work,
             "when": job.when and self.folder(job.when),
             "out": self.folder(job),
             "inputs": inputs,

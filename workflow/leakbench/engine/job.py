@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,7 @@ class Job:
     content: Any = None  # hashes of outside files that the function reads
     locations: Mapping[str, Any] = field(default_factory=dict)  # arguments left out of the digest
     restricted: bool = False  # reads data that may not be redistributed
+    has_options: bool = False  # gets a user's options, which its output may hold
     wording: bool = False  # the sentences in its code are part of its result
     when: "Job | None" = None  # it leaves an empty folder unless that job leaves the file NEEDED
 
@@ -44,19 +45,32 @@ class Job:
         return self.restricted or any(parent.private for parent in self.parents)
 
     @cached_property
+    def may_hold_options(self) -> bool:
+        return self.has_options or any(parent.may_hold_options for parent in self.parents)
+
+    @cached_property
     def code_digests(self) -> dict[str, str]:
         return {name: code_digest(name, self.wording) for name in (self.function, *self.code)}
 
-    @cached_property
-    def digest(self) -> str:
-        inputs = {name: [job.digest for job in _listed(v)] for name, v in self.inputs.items()}
-        code, gate = list(self.code_digests.values()), self.when and self.when.digest
+    def _hashed(self, of_input: Callable[["Job"], str], gate: str | None) -> str:
+        inputs = {name: list(map(of_input, _listed(v))) for name, v in self.inputs.items()}
+        code = list(self.code_digests.values())
         recipe = [self.function, self.params, inputs, code, self.content, gate]
         return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:12]
 
     @cached_property
+    def digest(self) -> str:
+        return self._hashed(lambda job: job.digest, self.when.digest if self.when else None)
+
+    @cached_property
+    def work(self) -> str:
+        """The digest without the gate, which decides whether it runs but not what comes out."""
+        return self._hashed(lambda job: job.work, None) if self.when else self.digest
+
+    @cached_property
     def label(self) -> str:
-        return f"{re.sub(r'[^A-Za-z0-9_.]+', '-', self.name)[:100]}-{self.digest}"
+        name = re.sub(r"[^A-Za-z0-9_.]+", "-", self.name)[:100]
+        return "-".join([name, *dict.fromkeys([self.work, self.digest])])
 
 
 def _listed(value: Job | Sequence[Job]) -> Sequence[Job]:

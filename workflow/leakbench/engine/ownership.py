@@ -25,8 +25,9 @@ def _identity(file: Path) -> dict[str, str]:
 def check_owner(name: str, file: Path) -> None:
     """Refuse a configuration whose results would replace those of another."""
     record, remedy = OWNERS / name, "Give this one another `name:`, or another --directory."
-    if name in NAMED:
-        if file.resolve() not in (config_file(name), Path(f"config/{name}.yaml").resolve()):
+    if name.lower() in NAMED:  # some disks ignore case
+        own = (config_file(name.lower()), Path(f"config/{name}.yaml"))
+        if file.resolve() not in map(Path.resolve, own):
             raise InputError(f"{file}: {name!r} is one of leakbench's own studies. {remedy}")
     elif record.is_file():
         owner, asking = json.loads(record.read_bytes()), _identity(file)
@@ -56,7 +57,7 @@ def claim(name: str, file: Path) -> FileLock:
         print(f"leakbench: waiting for another run of {name} to end.", file=sys.stderr, flush=True)
         lock.acquire()
     check_owner(name, file)
-    keep_out_of_git(PRIVATE)
+    keep_out_of_git(OWNERS)
     with atomic(OWNERS / name) as scratch:
         scratch.write_text(json.dumps(_identity(file)))
     return lock

@@ -4,6 +4,7 @@ The stamp lists the files with their hashes: they are ours, but git or DVC may l
 """
 
 import hashlib
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from leakbench.faults import some
 from leakbench.files import atomic
 from leakbench.project import NAMED
 
+STAMPS = ".stamp-" + "[0-9a-f]" * 12
 SIGNPOST = """<!doctype html><meta charset="utf-8"><title>{name}</title>
 <p>This report plays private recordings, so it is kept out of git and DVC, in
 <a href="../private/{name}/report.html">reports/private/{name}/</a>.
@@ -33,14 +35,14 @@ def _listed(stamp: Path) -> dict[str, str]:
 
 def is_intact(stamp: Path) -> bool:
     """Whether the folder holds this stamp's report, and no other."""
-    return list(stamp.parent.glob(".stamp-*")) == [stamp] and all(
+    return list(stamp.parent.glob(STAMPS)) == [stamp] and all(
         _hash(stamp.parent / name) == digest for name, digest in _listed(stamp).items()
     )
 
 
 def _published(folder: Path) -> list[Path]:
     """The files of earlier reports. Whatever else is there is the user's."""
-    stamps = list(folder.glob(".stamp-*"))
+    stamps = list(folder.glob(STAMPS))
     files = [folder / name for stamp in stamps for name in _listed(stamp)]
     return [f for f in files if f.parent.resolve().is_relative_to(folder.resolve())] + stamps
 
@@ -57,7 +59,7 @@ def publish(report: Path, stamp: Path) -> None:
     foreign = [
         file
         for file in dict.fromkeys([*wanted, signpost])
-        if file.exists() and file not in earlier and _hash(file) != wanted.get(file)
+        if os.path.lexists(file) and file not in earlier and _hash(file) != wanted.get(file)
     ]
     if foreign:
         raise InputError(
@@ -69,16 +71,15 @@ def publish(report: Path, stamp: Path) -> None:
     if report.is_relative_to(PRIVATE) and target.name not in NAMED:
         keep_out_of_git(usual)
     if target == private:
-        keep_out_of_git(private.parent)
+        keep_out_of_git(private)
         usual.mkdir(exist_ok=True)
         signpost.write_bytes(text.encode())
     # The stamp comes first, so that the files of an interrupted copy are known to be ours.
     with atomic(stamp) as scratch:
         scratch.write_text("".join(f"{wanted[target / n]}  {n.as_posix()}\n" for n in names))
     for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        (target / name).unlink(missing_ok=True)
-        shutil.copyfile(report / name, target / name)
+        with atomic(target / name) as scratch:
+            shutil.copyfile(report / name, scratch)
     print(f"The report is {(target / 'report.html').resolve()}")
 
 

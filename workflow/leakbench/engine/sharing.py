@@ -5,13 +5,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from leakbench.files import atomic
+
 
 def keep_out_of_git(folder: Path) -> None:
     """Make the folder ignore itself, which holds in any repository that it may lie in."""
-    rule = folder / ".gitignore"
-    if not rule.is_file() or not rule.stat().st_size:
-        folder.mkdir(parents=True, exist_ok=True)
-        rule.write_text("*\n")
+    if not (folder / ".gitignore").exists():
+        with atomic(folder / ".gitignore") as scratch:
+            scratch.write_text("*\n")
 
 
 def exclude_secret(path: Path) -> None:

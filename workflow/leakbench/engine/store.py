@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -29,6 +30,17 @@ def recorded_files(folder: Path) -> int | None:
         return record["files"] if is_ours else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def users_files(folder: Path) -> Iterator[Path]:
+    """The files in a folder, or in data/ itself, that no study made."""
+    ours = {PRIVATE.resolve(), (PUBLIC / "downloads").resolve()}
+    for name, folders, files in os.walk(folder):
+        if Path(name).resolve() in ours or recorded_files(Path(name)) is not None:
+            folders.clear()
+        else:
+            folders[:] = [each for each in folders if not each.startswith(".")]
+            yield from (Path(name, file) for file in files if not file.startswith("."))
 
 
 def is_whole(folder: Path) -> bool:
@@ -57,16 +69,20 @@ def lock(folder: Path, blocking: bool = True) -> FileLock:
     return FileLock(SCRATCH / f"{_digest(folder)}.lock", blocking=blocking)
 
 
-def share(out: Path, scratch: Path) -> bool:
-    """Link the files of the same job, if another study here has it. Private ones stay private."""
+def share(out: Path, work: str, scratch: Path) -> dict[str, Any] | None:
+    """Link the files of a job here that did the same work, and return its record.
+
+    Private ones stay private. An empty folder may be that of a job that was not needed.
+    """
     areas = (PUBLIC, PRIVATE) if out.is_relative_to(PRIVATE) else (PUBLIC,)
-    pattern = f"*/{out.parent.name}/*-{_digest(out)}"
+    pattern = f"*/{out.parent.name}/*-{work}*"
     for folder in (found for area in areas for found in sorted(area.glob(pattern))):
-        if recorded_files(folder) == count_files(folder) and not (folder / UNSHARED).exists():
+        if 0 < count_files(folder) == recorded_files(folder) and not (folder / UNSHARED).exists():
             hidden = shutil.ignore_patterns(".*")
             shutil.copytree(folder, scratch, ignore=hidden, copy_function=_link, dirs_exist_ok=True)
-            return True
-    return False
+            (scratch / RECORD).unlink()  # it names the other study's job
+            return json.loads((folder / RECORD).read_bytes())
+    return None
 
 
 def _link(source: str, target: str) -> None:

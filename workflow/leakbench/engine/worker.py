@@ -53,15 +53,22 @@ def _clear(scratch: Path) -> None:
             shutil.rmtree(left) if left.is_dir() and not left.is_symlink() else left.unlink()
 
 
-def _compute(job: dict[str, Any], scratch: Path) -> None:
+def _compute(job: dict[str, Any], scratch: Path) -> dict[str, Any]:
     inputs = {
         name: Path(value) if isinstance(value, str) else [Path(each) for each in value]
         for name, value in job["inputs"].items()
     }
-    if not job["when"] or Path(job["when"], NEEDED).exists():
-        _planned_function(job)(scratch, **inputs, **job["arguments"])
+    _planned_function(job)(scratch, **inputs, **job["arguments"])
+    return provenance(job)
+
+
+def _fill(job: dict[str, Any], scratch: Path) -> None:
+    if job["when"] and not Path(job["when"], NEEDED).exists():
+        record = provenance(job)
+    else:
+        record = store.share(Path(job["out"]), job["work"], scratch) or _compute(job, scratch)
     (scratch / "checkpoint").unlink(missing_ok=True)
-    record = provenance(job) | {"files": store.count_files(scratch)}
+    record |= {"name": job["name"], "files": store.count_files(scratch)}
     (scratch / store.RECORD).write_text(json.dumps(record, indent=1))
 
 
@@ -73,8 +80,8 @@ def run(job: dict[str, Any]) -> None:
     out = Path(job["out"])
     keep_out_of_git(store.SCRATCH)
     if out.is_relative_to(store.PRIVATE):
-        keep_out_of_git(store.PRIVATE)
-        keep_out_of_git(Path("logs/private"))
+        keep_out_of_git(out.parents[1])
+        keep_out_of_git(Path("logs", *out.parts[1:3]))
     scratch = store.scratch_folder(out)
     with store.lock(out):
         if (out / store.RECORD).is_file():  # a job that outlived its run made it meanwhile
@@ -82,8 +89,7 @@ def run(job: dict[str, Any]) -> None:
         scratch.mkdir(exist_ok=True)
         _clear(scratch)
         try:
-            if not store.share(out, scratch):
-                _compute(job, scratch)
+            _fill(job, scratch)
         except Exception as error:
             # Libraries report a full disk in many ways, some of which do not name it.
             is_full = shutil.disk_usage(scratch).free < 2**16
@@ -94,7 +100,6 @@ def run(job: dict[str, Any]) -> None:
                     "`leakbench prune`."
                 ) from None
             raise
-        (scratch / "checkpoint").unlink(missing_ok=True)
         out.parent.mkdir(parents=True, exist_ok=True)
         scratch.replace(out)
 

@@ -57,13 +57,21 @@ def anchored(value: Any, folder: Path, keys: tuple[str, ...] = ("",)) -> Any:
     else:
         is_model = bool(_MODEL_KEYS & set(keys[-2:])) and keys[-1] != "revision"
         is_path = keys[-1] in PATH_KEYS or ".py:" in value or (is_model and os.path.exists(path))  # noqa: PTH110
-    return str(path.resolve()) if is_path and value else value
+    return os.path.realpath(path) if is_path and value else value
+
+
+def _names_audio(value: Any) -> bool:
+    return isinstance(value, Mapping) and any(
+        key in PATH_KEYS or _names_audio(item) for key, item in value.items()
+    )
 
 
 def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     if FOLDER_KEYS & set(override):  # consent was for other audio
         result.pop("redistributable", None)
+    if result.get("show_recordings") is True and _names_audio(override):
+        del result["show_recordings"]
     if any(
         override.get(key, base[key]) != base[key]
         for key in ("scheme", "function", "use", "model")

@@ -8,9 +8,9 @@ from leakbench.engine.content import folder_hash, remembered
 from leakbench.engine.graph import Graph
 from leakbench.engine.job import Job, with_ancestors
 from leakbench.engine.sharing import keep_out_of_git
-from leakbench.engine.store import PRIVATE, PUBLIC, recorded_files
+from leakbench.engine.store import PRIVATE, PUBLIC, recorded_files, users_files
 from leakbench.errors import InputError
-from leakbench.project import PACKAGE
+from leakbench.project import NAMED, PACKAGE
 from leakbench.study.config import Config
 from leakbench.study.disclosure import named_paths, published_config
 from leakbench.study.plugins import describe
@@ -23,6 +23,13 @@ def _is_users(folder: Path, paths: list[Path]) -> bool:
     """Whether this folder holds something that the study reads."""
     inside = [path for path in paths if path.is_relative_to(folder.resolve())]
     return any(not any(recorded_files(each) for each in path.parents) for path in inside)
+
+
+def _is_taken(name: str, report: Job) -> bool:
+    """Whether data/<name> holds files of the user's, such as the corpus of another study."""
+    rules = {job.rule for job in with_ancestors(report)}
+    others = (entry for entry in (PUBLIC / name).glob("[!.]*") if entry.name not in rules)
+    return name not in NAMED and any(e.is_file() or any(users_files(e)) for e in others)
 
 
 def _metric_labels(reference: str) -> dict[str, str]:
@@ -85,6 +92,9 @@ def plan_study(config: Config) -> Graph:
         report,
         {"speech": speech.results, "templates": alone},
         confidential=is_asked and is_private,
-        all_private=_is_users(PUBLIC / config.name, paths),
+        all_private=_is_users(PUBLIC / config.name, paths) or _is_taken(config.name, report),
+        show_options=config.show_options,
+        scale=24 if config.paper_scale else max(1, round(speech.hours)),
+        paths=paths,
         read=[*speech.read, *templates.read],
     )

@@ -9,8 +9,9 @@ from typing import Any
 
 from leakbench import plugins
 from leakbench.engine.code_digest import code_digest
-from leakbench.engine.content import file_hashes, folder_hash, remembered
+from leakbench.engine.content import file_hashes, remembered
 from leakbench.engine.job import Job
+from leakbench.engine.store import users_files
 from leakbench.errors import InputError
 
 _METHODS = ("keygen", "protect", "restore", "compare", "fit", "recover", "reconstruct", "embed")
@@ -81,9 +82,10 @@ def _by_content(value: Any) -> Any:
         path = Path(value).expanduser().resolve()
         if path.is_file():
             return [path.name, file_hashes([path])[path]]
-        changing = [Path(name).resolve() for name in ("data", "reports", "logs")]
-        if path.is_dir() and not any(folder.is_relative_to(path) for folder in changing):
-            return [path.name, folder_hash(path)]
+        changing = [Path(name).resolve() for name in ("reports", "logs")]
+        is_steady = not any(folder.is_relative_to(path) for folder in changing)
+        if is_steady and (hashes := file_hashes(filter(Path.is_file, users_files(path)))):
+            return [path.name, {str(f.relative_to(path)): hashes[f] for f in hashes}]
     except (TypeError, ValueError, RuntimeError, OSError):  # most options are no paths
         pass
     return value
@@ -98,7 +100,8 @@ def with_plugin(
 ) -> Job:
     """Pass a plug-in and its options. The digest follows their content, not where they lie.
 
-    Text among a user's options may be a secret or name private data, and so makes the job private.
+    A user's options keep the job's files private. Text among them may be a key or name private
+    data, and so keeps the job's audio out of the report too.
     """
     arguments: dict[str, Any] = {argument: reference}
     arguments |= {} if options is None else {options_argument: options}
@@ -110,5 +113,6 @@ def with_plugin(
         content=[job.content, argument, named],
         locations={**job.locations, **arguments},
         code=[*job.code, reference],
+        has_options=job.has_options or (is_own and bool(options)),
         restricted=job.restricted or is_secret or plugins.OBJECT_SUFFIX + ":" in reference,
     )

@@ -26,6 +26,7 @@ class Part:
     read: Sequence[str] = ()  # for the terminal, so it may hold private names
     papers: Sequence[str] = ()
     embeddings: Job | None = None  # the speakers', for the template half
+    hours: float = 0  # of audio in its largest evaluation set
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Reading a YAML file that people typed."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +12,32 @@ MOST_BYTES, MOST_VALUES, MOST_LEVELS = 1_000_000, 100_000, 32
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys, which would drop a setting silently."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"`{key.value}` is set twice", key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+    """No setting is a date, so what looks like one is text. And 1e-4 is a number, as in JSON."""
 
 
-# No setting is a date, so what looks like one is text.
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d\d?$"), "-+0123456789"
+)
 
 
-def _check_size(root: yaml.Node | None) -> None:
+def _check_keys(node: yaml.MappingNode) -> None:
+    """YAML keeps the last of two equal keys, which would drop a setting silently."""
+    seen = set()
+    for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+        if key.value in seen:
+            raise yaml.MarkedYAMLError(None, None, f"`{key.value}` is set twice", key.start_mark)
+        seen.add(key.value)
+
+
+def _check(root: yaml.Node | None) -> None:
     """Aliases can nest a value in itself, or multiply it past any memory."""
     pending = [(root, 0)]
     for node, level in pending:
         if level > MOST_LEVELS or len(pending) > MOST_VALUES:
             raise RecursionError
         if isinstance(node, yaml.MappingNode):
+            _check_keys(node)
             pending += [(part, level + 1) for pair in node.value for part in pair]
         elif isinstance(node, yaml.SequenceNode):
             pending += [(item, level + 1) for item in node.value]
@@ -44,7 +47,7 @@ def read_yaml(file: Path) -> dict[str, Any]:
     if file.stat().st_size > MOST_BYTES:
         raise InputError(f"{file} is over {MOST_BYTES:,} bytes, too large for a configuration.")
     try:
-        _check_size(yaml.compose(file.read_bytes(), _Loader))
+        _check(yaml.compose(file.read_bytes(), _Loader))
         content = yaml.load(file.read_bytes(), _Loader) or {}
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{file} is not valid YAML: {error}") from None

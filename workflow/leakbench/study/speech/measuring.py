@@ -132,6 +132,10 @@ def examples(attackers: Attackers, conditions: Sequence[Condition]) -> Job:
         own = method.attach(replace(job, params={}, locations={}))
         places[name]["arguments"] = {**own.params, **own.locations}
         job = replace(
-            job, code=own.code, content=[own.content, name, own.params], restricted=own.restricted
+            job,
+            code=own.code,
+            content=[own.content, name, own.params],
+            restricted=own.restricted,
+            has_options=own.has_options,
         )
     return attackers.target.attach(replace(job, locations={"attackers": places}))

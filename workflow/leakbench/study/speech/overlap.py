@@ -9,7 +9,7 @@ from leakbench.corpora.corpus import Utterance
 from leakbench.errors import InputError
 from leakbench.faults import some
 
-_PUBLIC_NAME = re.compile(r"(?:.*/)?(\d+)[-_]\d+[-_]\d{4}[\d_]*|(id\d{5})/.+")
+_PUBLIC_NAME = re.compile(r"(?:.*/)?(\d+)[-_]\d+[-_]0\d{3}[\d_]*|(id\d{5})/.+")
 
 
 def _public_speakers(utterances: Iterable[Utterance]) -> set[str]:

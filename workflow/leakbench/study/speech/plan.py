@@ -266,4 +266,5 @@ def plan(settings: SpeechSettings, config: Config) -> Part:
         [f"{name}: {source.about(names=True)}" for name, source in sources.items()],
         ["orthogonal"] * any(map(orthogonal.is_papers, inputs.variants)),
         measuring.embeddings(tracks[-1]),
+        max(track.evaluation.hours for track in tracks),
     )

@@ -12,6 +12,7 @@ from leakbench.corpora.sources import check_corpus, corpus_faults, read_corpus
 from leakbench.corpora.summary import describe
 from leakbench.engine.content import file_hashes, folder_hash, remembered, value_hash
 from leakbench.engine.job import Job
+from leakbench.engine.store import PRIVATE
 from leakbench.errors import InputError
 from leakbench.faults import refuse
 from leakbench.speech.models import sources as checkpoints
@@ -78,6 +79,11 @@ class Source:
             return corpus.seconds
 
         return remembered(["seconds", self.hash], checked)
+
+    @property
+    def hours(self) -> float:
+        """Estimated, for a public corpus."""
+        return self.seconds / 3600 if self.corpus else len(self.known) / 400 or 10
 
     def about(self, names: bool = False) -> str:
         if self.corpus:
@@ -146,7 +152,9 @@ def open_source(name: str, settings: CorpusSource, prefix: str = "") -> Source:
         except (InputError, FileNotFoundError):
             refuse(settings.path, corpus_faults(**local))
             raise
-        if corpus.format not in ("kaldi", "manifest") and Path.cwd().is_relative_to(settings.path):
+        if corpus.format not in ("kaldi", "manifest") and PRIVATE.resolve().is_relative_to(
+            settings.path
+        ):
             raise InputError(
                 f"The study's own files would lie inside the corpus {settings.path}, and be read "
                 "as part of it. Give a --directory outside it."
