@@ -57,6 +57,15 @@ def test_schemes_with_known_answers_get_them(audit, people, name, verdict):
     assert audit(evaluation="people.csv", schemes=own(name)).verdicts[name].verdict == verdict
 
 
+def test_a_thief_of_the_key_uses_the_schemes_own_restore(audit, people):
+    people()
+    attacks = QUICK | {"search": None}
+    verdict = audit(evaluation="people.csv", schemes=own("Masked"), attacks=attacks).verdicts[
+        "Masked"
+    ]
+    assert (verdict.verdict, verdict.attacks[0].row["attack"]) == ("broken", "restore")
+
+
 def test_a_symmetry_does_not_pass_for_privacy(audit, people):
     people(size=40)
     done = audit(evaluation="people.csv", schemes=own("Magnitudes"), attacks=QUICK)

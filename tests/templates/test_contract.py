@@ -44,6 +44,7 @@ def attack(name, scheme, held=1, background=None):
         granted=keys,
         compare=own.compare,
         responses=getattr(own.protector.scheme, "responses", None),
+        restore=lambda templates, key: templates @ key.projection,
         known=enrol(BACKGROUND),
     )
     reference, options = resolve(name, {o: v for o, v in SMALL.items() if o in BUILT_IN[name][1]})

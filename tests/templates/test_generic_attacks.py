@@ -43,10 +43,11 @@ def test_the_linear_inverse_of_signs_reaches_its_closed_form():
     "scheme",
     [
         lambda x: (x @ KEY).reshape(len(x), -1, 4).argmin(axis=2),
+        lambda x: ((x @ KEY > 0).reshape(len(x), -1, 2) @ [1, 2] + np.arange(128)) ** 5 % 10007,
         lambda x: np.round(100 * x @ KEY).astype(int),
         lambda x: 1000 + np.tile(x @ KEY, 5),
     ],
-    ids=["indices", "rounded", "long"],
+    ids=["indices", "scrambled", "rounded", "long"],
 )
 def test_symbols_and_quantities_are_told_apart(name, scheme):
     assert cosine(name, scheme) > 0.85

@@ -51,6 +51,23 @@ class Commitment:
         return np.array([zlib.crc32(row.tobytes(), key) ** 5 % 1_000_003 for row in signs])
 
 
+class Masked:
+    """Adds a keyed stream that starts afresh for each row, so only `restore` can undo it."""
+
+    def keygen(self, rng, dimension):
+        return int(rng.integers(2**31))
+
+    def _masks(self, nonces, key, size):
+        return 1000 * np.array([np.random.default_rng([key, int(n)]).random(size) for n in nonces])
+
+    def protect(self, vectors, rng, key):
+        nonces = rng.integers(2**31, size=len(vectors))
+        return np.c_[nonces, vectors + self._masks(nonces, key, vectors.shape[1])]
+
+    def restore(self, templates, key):
+        return templates[:, 1:] - self._masks(templates[:, 0], key, templates.shape[1] - 1)
+
+
 class Broken:
     def __init__(self, fault):
         self.fault = fault

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from leakbench.study.settings import Name, Settings
 from leakbench.study.templates.attack_settings import AttackSettings
-from leakbench.templates.attacks.catalogue import resolve
+from leakbench.templates.attacks.catalogue import NEEDS, resolve
 from leakbench.templates.limits import LONGEST
 
 Experiment = Literal[
@@ -61,7 +61,7 @@ class DatasetSettings(Settings):
             raise ValueError("Name at least one attack that takes part in the experiment single")
         for name, attack in self.active_attacks.items():
             resolve(attack.use or name, attack.options)
-            if (attack.use or name) in ("as-is", "known-pairs", "sampling"):
+            if (attack.use or name) in ("as-is", "known-pairs", *NEEDS):
                 raise ValueError(f"{name} is an attack for `templates.attacks` only")
         return self
 

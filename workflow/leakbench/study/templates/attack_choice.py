@@ -10,7 +10,7 @@ from leakbench.errors import InputError
 from leakbench.study.templates.attack_settings import AttackSettings
 from leakbench.study.templates.settings import TemplateSettings
 from leakbench.study.variants import Variant
-from leakbench.templates.attacks.catalogue import BUILT_IN, GENERIC
+from leakbench.templates.attacks.catalogue import BUILT_IN, GENERIC, NEEDS
 
 
 def _offered(reference: str) -> dict[str, Any]:
@@ -18,8 +18,8 @@ def _offered(reference: str) -> dict[str, Any]:
 
     def find() -> dict[str, Any]:
         scheme = plugins.load(reference)
-        sampled: dict[str, Any] = {"sampling": {}} if hasattr(scheme, "responses") else {}
-        return sampled | dict(getattr(scheme, "ATTACKS", {}))
+        found: dict[str, Any] = {name: {} for name in NEEDS if hasattr(scheme, NEEDS[name])}
+        return found | dict(getattr(scheme, "ATTACKS", {}))
 
     return remembered(["attacks", reference, code_digest(reference, wording=True)], find)
 

@@ -30,6 +30,7 @@ def _observe(
         granted=keys,
         compare=system.compare,
         responses=getattr(system.protector.scheme, "responses", None),
+        restore=system.protector.restore if hasattr(system.protector.scheme, "restore") else None,
     )
 
 

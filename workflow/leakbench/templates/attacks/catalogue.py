@@ -12,6 +12,7 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "learnt-network": ("learnt_network:LearntNetwork", {"draws": 100, "steps": 300}),
     "search": ("search:Search", {"draws": 50, "chains": 8, "iterations": 15, "generations": 40}),
     "sampling": ("sampling:Sampling", {"chains": 2, "iterations": 200}),
+    "restore": ("restore:Restore", {}),
     "pseudo-inverse": ("linear:PseudoInverse", {}),
     "ridge": ("linear:Ridge", {}),
     "descent-linear": ("descent:LinearDescent", {"iterations": 20}),
@@ -33,8 +34,9 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
         {"components": 200, "rank": 16, "refined": 4, "copies": 0},
     ),
 }
-# These need nothing of a scheme but to call it. The others are STCA's, apart from `sampling`.
+# These need nothing of a scheme but to call it. The others need a method, or are STCA's.
 GENERIC = ("as-is", "known-pairs", "learnt-linear", "learnt-network", "search")
+NEEDS = {"sampling": "responses", "restore": "restore"}
 # These have a `fit` that does not depend on S_ns, which a study runs as a job of its own.
 FITTED = ("generative", "cnn", "mlp", "mixture", "bayes", "separator")
 MOST = {

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-MOST_SYMBOLS, MOST_COLUMNS = 1024, 1024
+MOST_COLUMNS, MOST_MEANS = 1024, 1 << 27
 
 
 class Features:
@@ -16,9 +16,11 @@ class Features:
     def __init__(self, templates: np.ndarray, vectors: np.ndarray) -> None:
         self.mean, deviation = templates.mean(axis=0), templates.std(axis=0, dtype=np.float64)
         self.scale = np.where(deviation > 0, deviation, np.inf)
-        self.symbols: np.ndarray | None = None
+        self.symbols: list[np.ndarray] | None = None
         self.means: np.ndarray | None = None
-        if 2 < len(symbols := np.unique(templates[:200])) <= min(MOST_SYMBOLS, len(vectors)):
+        symbols = [np.unique(column) for column in templates[:2000].T]
+        most = min(len(vectors) / 2, 1000, MOST_MEANS / len(symbols) / vectors.shape[1])
+        if 2 < np.mean(list(map(len, symbols))) <= most:
             as_quantities = _explained(self.columns(templates), vectors)
             self.symbols = symbols
             if as_quantities > 0.5 * _explained(self.columns(templates), vectors) > 0:
@@ -34,11 +36,12 @@ class Features:
         """Standardised quantities, or one column for each symbol at each position."""
         if self.symbols is None:
             return ((templates - self.mean) / self.scale).astype(np.float32)
-        (rows, length), count = templates.shape, len(self.symbols)
-        index = np.searchsorted(self.symbols, templates).clip(max=count - 1)
-        known = (self.symbols[index] == templates).astype(np.float32)
-        parts = known.ravel(), (index + count * np.arange(length)).ravel()
-        return csr_array((*parts, length * np.arange(rows + 1)), (rows, length * count))
+        starts, (rows, length) = np.cumsum([0, *map(len, self.symbols)]), templates.shape
+        pairs = zip(self.symbols, np.ascontiguousarray(templates.T), strict=True)
+        index = np.stack([own[:-1].searchsorted(column) for own, column in pairs], 1) + starts[:-1]
+        known = (np.concatenate(self.symbols)[index] == templates).astype(np.float32)
+        parts = known.ravel(), index.ravel(), length * np.arange(rows + 1)
+        return csr_array(parts, (rows, starts[-1]))
 
     def __call__(self, templates: np.ndarray) -> np.ndarray:
         columns = self.columns(templates)

@@ -45,6 +45,7 @@ class Observation:
     granted: tuple[Any, ...] = ()  # each template's key, if the attack knows the parameters
     compare: Callable[[np.ndarray, np.ndarray], np.ndarray] = paired_cosines  # two (M, m) to (M,)
     responses: Callable[[Any, Any], Any] | None = None  # the scheme's own, of vectors and a key
+    restore: Callable[[Any, Any], Any] | None = None  # likewise, of templates and a key
     known: np.ndarray | None = None  # (k, M, m), the templates of the first M background samples
 
     @property

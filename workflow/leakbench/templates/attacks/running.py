@@ -31,7 +31,7 @@ def candidates(attack: Attack, observed: Observation, dimension: int) -> np.ndar
     if threat != "stolen-key":
         granted = replace(granted, protect=without_key, code=without_key)
     if threat != "stolen-key" or not attack.knows_parameters:
-        granted = replace(granted, granted=(), responses=None)
+        granted = replace(granted, granted=(), responses=None, restore=None)
     if threat == "known-pairs" and observed.known is None:
         raise InputError("An attack on known pairs runs only in an audit. Try learnt-linear.")
     estimates = np.asarray(attack.reconstruct(granted), dtype=np.float32)
