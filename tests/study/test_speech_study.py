@@ -39,7 +39,12 @@ def test_every_condition_has_a_wer_and_an_eer_with_intervals(whole):
     shared = {f"{name}-shared-key" for name in ("ignorant", "semi-informed", "key-recovery")}
     assert words == TRANSCRIBED | further | {"correct-key", "wrong-key"}
     assert speakers == words | shared | RESCORED
-    assert set(whole.speech.query("scheme == 'none'").condition) == {"plain", "plain-xvector"}
+    assert set(whole.speech.query("scheme == 'none'").condition) == {
+        "plain",
+        "plain-xvector",
+        "plain-pooled",
+        "plain-xvector-pooled",
+    }
     rates = whole.speech.query("metric in ('wer', 'eer')")
     assert (rates.low <= rates.high).all()
     assert not whole.speech.duplicated(["scheme", "condition", "n_keys", "metric"]).any()

@@ -29,7 +29,11 @@ class PackedConvolution(nn.Module):
         )
 
     def forward(self, frames: Tensor) -> Tensor:
-        image = pad(frames, (0, 0, 0, -len(frames) % _FRAMES))[None, None].permute(0, 3, 1, 2)
+        # Unless the input is longer than its padding, oneDNN takes a path a hundred times slower.
+        length = max(len(frames), self.geometry[0][1] + 1)
+        image = pad(frames, (0, 0, 0, length + -length % _FRAMES - len(frames)))[
+            None, None
+        ].permute(0, 3, 1, 2)
         return torch.ops.mkldnn._convolution_pointwise(
             image, self.packed, self.bias, *self.geometry, "none", [], ""
         )[0, :, 0].T[: len(frames)]

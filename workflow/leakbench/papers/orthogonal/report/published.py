@@ -39,8 +39,8 @@ def with_conditions(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
 
     def condition(row: dict[str, Any]) -> str:
         suffixes = {
-            f"-{row.get('model')}": row.get("model", "") not in {*usual, row["attack"]},
-            f"-held-{row.get('held', 1):g}": row.get("held", 1) > 1,
+            f"-{row.get('model')}": row.get("model", "") not in {*usual, "fusion"},
+            "-pooled": row.get("held", 1) > 1 and row["attack"] != "pooled",
             "-never-repeating": row.get("setting") == "repeats=False",
             f"-seed-{row.get('seed', 0):g}": row.get("seed", 0) > 0,
             "-positive-control": row.get("role") == "positive-control",
