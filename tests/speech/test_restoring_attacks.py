@@ -5,15 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tiny
+import torch
 from scipy.signal import lfilter
 
 from leakbench.audio import write_audio
 from leakbench.corpora.sources import read_corpus
+from leakbench.metrics.waveform import fidelity
 from leakbench.speech.attacks import restorer
 from leakbench.speech.attacks.disguise import Disguise, measure
 from leakbench.speech.attacks.inverses import SimpleInverses
 from leakbench.speech.attacks.restorer import Restorer
-from leakbench.speech.attacks.spectra import log_spectra
+from leakbench.speech.attacks.resynthesis import resynthesise
+from leakbench.speech.attacks.spectra import log_magnitude, log_spectra, transform
 from leakbench.speech.attacks.timing import find_timing
 from leakbench.speech.effects import change_speed, change_tempo, mirror, shift_frequencies
 from leakbench.speech.mcadams import McAdams
@@ -82,6 +85,36 @@ def test_a_disguise_is_read_off_a_pair_and_undone(speech, rng, protect, expected
     found = measure(speech, protected)
     assert found.resembles(expected) and found.rate == pytest.approx(expected.rate, rel=0.01)
     assert measure(speech, found.undo(protected)) == Disguise()
+
+
+def test_an_uneven_tempo_and_a_cut_are_followed(speech):
+    parts = change_tempo(speech[:12_000], 0.75), speech[12_000:22_000], speech[27_000:]
+    timing = find_timing(speech, muffle(np.concatenate(parts)))
+    samples = np.arange(0, 38_000, 160)
+    expected = np.interp(
+        samples, [0, 16_000, 26_000, 26_001, 38_000], [0, 12_000, 22_000, 27_000, 39_000]
+    )
+    assert np.mean(np.abs(timing.plain_samples(samples) - expected) < 320) > 0.75
+
+
+def test_the_phase_is_turned_back_as_a_causal_filter_turned_it(speech):
+    plain, heard = (transform(torch.from_numpy(x / speech.std())) for x in (speech, muffle(speech)))
+    kept, filtered = (
+        fidelity(speech, resynthesise(log_magnitude(plain), heard, len(speech), phase).numpy()).snr
+        for phase in ("heard", "filtered")
+    )
+    assert filtered > max(kept + 10, 15)
+
+
+def test_iteration_finds_a_phase_that_suits_the_magnitudes(speech, rng):
+    plain, noise = (transform(torch.from_numpy(x)) for x in (speech, rng.permutation(speech)))
+    kept, iterated = (
+        distance(
+            speech, resynthesise(log_magnitude(plain, 1e-6), noise, len(speech), phase).numpy()
+        )
+        for phase in ("heard", "iterated")
+    )
+    assert iterated < kept / 2
 
 
 def test_unrelated_recordings_do_not_align():

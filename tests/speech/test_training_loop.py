@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from leakbench.speech.training.loop import Phase, is_improving, train
+from leakbench.speech.training.muon import orthogonalised
 
 
 def descend(path, goal, most_steps, fail_at=None):
@@ -16,6 +17,13 @@ def descend(path, goal, most_steps, fail_at=None):
         return {"validation_loss": 1 + abs(x.item() - goal)}
 
     return train({"x": x}, [Phase(20, [([x], 0.1)], losses)], validate, 2, path, most_steps)
+
+
+@pytest.mark.parametrize("shape", [(20, 60), (60, 20)])
+def test_muons_update_is_near_the_polar_factor(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalised(matrix) - left @ right, 2) < 0.35
 
 
 def test_by_default_training_stops_and_says_that_it_was_improving(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,13 +10,19 @@ from torch import Tensor
 
 from leakbench.audio import SAMPLE_RATE
 from leakbench.speech.attacks.restoring_network import summary
-from leakbench.speech.attacks.spectra import HOP, log_spectra
+from leakbench.speech.attacks.spectra import DEEP_FLOOR, HOP, log_spectra
 from leakbench.speech.attacks.timing import clips, find_timing
 from leakbench.speech.training.examples import Examples
 
-FRAMES = 24  # of an excerpt
+FRAMES = 16  # of an excerpt
 FRAMES_A_MINUTE = 60 * SAMPLE_RATE // HOP
-Clip = tuple[Tensor, Tensor, Tensor]  # protected and plain spectra, and the former's summary
+
+
+class Clip(NamedTuple):
+    heard: Tensor  # (frames, BINS)
+    plain: Tensor
+    summary: Tensor  # of what was heard
+    loudness: np.ndarray  # of each plain frame
 
 
 def aligned_clips(
@@ -34,19 +41,22 @@ def aligned_clips(
         for plain, protected in clips(recording, undo(recording, heard)):
             shared, centres = find_timing(plain, protected).shared(len(plain), len(protected))
             if len(shared) >= FRAMES:
-                spectra = log_spectra(protected)
-                yield spectra[shared].half(), log_spectra(plain, centres).half(), summary(spectra)
+                spectra = log_spectra(protected, floor=DEEP_FLOOR)
+                target = log_spectra(plain, centres)
+                loudness = (2 * target).logsumexp(1).numpy()
+                yield Clip(spectra[shared].half(), target.half(), summary(spectra), loudness)
             frames += len(plain) // HOP
             if frames >= minutes * FRAMES_A_MINUTE:
                 return
 
 
 def excerpts(pool: list[Clip], size: int, rng: np.random.Generator) -> list[Tensor]:
-    """A batch of protected spectra, plain spectra and summaries."""
-    room = np.array([len(clip[0]) - FRAMES + 1 for clip in pool])
-    chosen = rng.choice(len(pool), size, p=room / room.sum())
-    rows = [
-        (pool[i][0][start : start + FRAMES], pool[i][1][start : start + FRAMES], pool[i][2])
-        for i, start in zip(chosen, rng.integers(room[chosen]), strict=True)
-    ]
+    """A batch of heard spectra, plain spectra and summaries. Of two excerpts, the louder."""
+    room = np.array([len(clip.loudness) - FRAMES + 1 for clip in pool])
+    chosen, rows = rng.choice(len(pool), size, p=room / room.sum()), []
+    for index, starts in zip(chosen, rng.integers(room[chosen], size=(2, size)).T, strict=True):
+        clip = pool[index]
+        start = starts[clip.loudness[starts + FRAMES // 2].argmax()]
+        frames = slice(start, start + FRAMES)
+        rows.append((clip.heard[frames], clip.plain[frames], clip.summary))
     return [torch.stack(column).float() for column in zip(*rows, strict=True)]

@@ -4,17 +4,14 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 from scipy.signal import resample
-from torch import Tensor
 
-from leakbench.speech.attacks.spectra import BIN_HERTZ, BINS, log_spectra
+from leakbench.speech.attacks.likeness import UNRELATED, beyond_chance, correlations
+from leakbench.speech.attacks.spectra import BIN_HERTZ, BINS, HERTZ, MEL_WEIGHTS, log_spectra
 from leakbench.speech.attacks.timing import find_timing
 from leakbench.speech.effects import NYQUIST, change_speed, change_tempo, mirror, shift_frequencies
 
 _FINE = 8  # steps of frequency in a bin
-_HERTZ = np.arange(BINS) * BIN_HERTZ
-_WEIGHTS = 1 / (_HERTZ + 1000) / np.sum(1 / (_HERTZ + 1000))  # as on the mel scale
 _SCALES = np.exp(np.arange(-185, 186) * 0.004)  # a little over an octave either way
 _SAME = 0.015  # relative: rates or frequencies this close are taken as equal
 
@@ -68,16 +65,9 @@ def _lines() -> tuple[list[tuple[bool, float, float]], np.ndarray]:
     maps += [(scale, NYQUIST * (1 - scale)) for scale in _SCALES.tolist()]  # scaled while mirrored
     maps += [(1.0, float(shift)) for shift in range(-2000, 6000, 10)]
     lines = [(mirrored, *line) for mirrored in (False, True) for line in maps]
-    hertz = np.array([Disguise(False, *line).moved(_HERTZ) for line in lines])
+    hertz = np.array([Disguise(False, *line).moved(HERTZ) for line in lines])
     steps = np.where((hertz < 0) | (hertz > NYQUIST), -1, np.rint(hertz / BIN_HERTZ * _FINE))
     return lines, steps.astype(np.int32)
-
-
-def _detail(spectra: Tensor) -> np.ndarray:
-    """Harmonics and sharp peaks, with each bin's course over time scaled to unit length."""
-    detail = spectra.numpy() - uniform_filter1d(spectra.numpy(), 15, axis=1)
-    detail -= detail.mean(0)
-    return detail / (np.linalg.norm(detail, axis=0) + 1e-3)
 
 
 def _fit(plain: np.ndarray, protected: np.ndarray, backwards: bool) -> tuple[float, Disguise]:
@@ -86,21 +76,19 @@ def _fit(plain: np.ndarray, protected: np.ndarray, backwards: bool) -> tuple[flo
     frames, centres = timing.shared(len(plain), len(protected))
     if len(frames) < 30:
         return -1.0, Disguise()
-    likeness = _detail(log_spectra(plain, centres)).T @ _detail(log_spectra(protected)[frames])
-    likeness = resample(likeness, BINS * _FINE, axis=1)
-    # Squared, and less what the best of a row reaches by chance.
-    likeness = np.maximum(np.maximum(likeness, 0) ** 2 - 16 / len(frames), 0)
+    likeness = correlations(log_spectra(plain, centres), log_spectra(protected)[frames])
+    likeness = beyond_chance(resample(likeness, BINS * _FINE, axis=1), len(frames))
     likeness[:, -1] = 0
     lines, steps = _lines()
-    scores = likeness[np.arange(BINS), steps] @ _WEIGHTS
-    best, attainable = int(scores.argmax()), likeness.max(1) @ _WEIGHTS
+    scores = likeness[np.arange(BINS), steps] @ MEL_WEIGHTS
+    best, attainable = int(scores.argmax()), likeness.max(1) @ MEL_WEIGHTS
     # A map that explains only part, such as one of several shuffled bands, would drop the rest.
     is_clear = scores[best] > max(0.6 * attainable, 1.2 * scores[0], 0.005)
     mirrored, scale, shift = lines[best if is_clear else 0]
     rate = 1.0 if abs(timing.rate - 1) < _SAME / 3 else timing.rate
     if abs(scale / rate - 1) < _SAME / 2:  # the lengths give a speed more exactly
         scale = rate
-    evidence = max(timing.match, 0) + max(attainable - 0.03, 0)
+    evidence = max(timing.match, 0) + max(attainable - UNRELATED, 0)
     return float(evidence), Disguise(backwards, mirrored, scale, shift * (abs(shift) > 1), rate)
 
 

@@ -6,11 +6,35 @@ from torch.nn.functional import gelu, layer_norm, pad
 
 from leakbench.speech.attacks.spectra import BINS
 
+_SECRET = 64  # values that stand for an utterance's secret
+
 
 def summary(spectra: Tensor) -> Tensor:
-    """(2, BINS): the mean and the deviation over an utterance, which betray its secret."""
-    mean = spectra.mean(0)
-    return torch.stack([mean, (spectra - mean).square().mean(0).sqrt()])
+    """(2 × BINS,): the mean and deviation of the louder frames, which betray the secret."""
+    loudness = spectra.logsumexp(1)
+    loud = spectra[loudness >= loudness.median()]
+    mean = loud.mean(0)
+    return torch.cat([mean, (loud - mean).square().mean(0).sqrt()])
+
+
+class _Evening(nn.Module):
+    """Centres its input and halves its range in decibels, or loudness would swamp the rest."""
+
+    centre: Tensor
+    matrix: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("matrix", torch.eye(size))
+
+    def calibrate(self, rows: Tensor, least: float) -> None:
+        powers, axes = torch.linalg.eigh(rows.double().T.cov(correction=0))
+        self.centre = rows.mean(0)
+        self.matrix = (axes * (powers.clamp(0) + least) ** -0.25 @ axes.T).float()
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return (rows - self.centre) @ self.matrix
 
 
 class _Block(nn.Module):
@@ -18,7 +42,7 @@ class _Block(nn.Module):
         super().__init__()
         self.reach = reach
         self.taps = nn.Parameter(torch.tensor([0.0, 1, 0])[:, None] + 0.3 * torch.randn(3, width))
-        self.modulation = nn.Linear(width, 2 * width)
+        self.modulation = nn.Linear(_SECRET, 2 * width)
         self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
 
     def forward(self, states: Tensor, secret: Tensor) -> Tensor:
@@ -35,15 +59,13 @@ class _Block(nn.Module):
 class RestoringNetwork(nn.Module):
     """Untrained, it changes nothing."""
 
-    centre: Tensor
-    whitening: Tensor
-
     def __init__(self, width: int, blocks: int) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(2, BINS))
-        self.register_buffer("whitening", torch.eye(BINS))
-        self.first = nn.Linear(BINS, width)
-        self.secret = nn.Sequential(nn.Linear(2 * BINS, width), nn.GELU())
+        self.even_spectra, self.even_summaries = _Evening(BINS), _Evening(2 * BINS)
+        self.secret = nn.Sequential(
+            nn.Linear(2 * BINS, 2 * _SECRET), nn.GELU(), nn.Linear(2 * _SECRET, _SECRET)
+        )
+        self.first, self.offset = nn.Linear(BINS, width), nn.Linear(_SECRET, width)
         self.blocks = nn.ModuleList(_Block(width, 1 + index % 2) for index in range(blocks))
         self.last = nn.Linear(width, BINS)
         self.kept = nn.Parameter(torch.ones(BINS))
@@ -51,16 +73,14 @@ class RestoringNetwork(nn.Module):
         nn.init.zeros_(self.last.bias)
 
     def calibrate(self, spectra: Tensor, summaries: Tensor) -> None:
-        """Halve the input's range in decibels, or its loudness would swamp what is learnt."""
-        self.centre = summaries.mean(0)
-        powers, axes = torch.linalg.eigh(spectra.double().T.cov(correction=0))
-        self.whitening = (axes * (powers.clamp(0) + 0.05) ** -0.25 @ axes.T).float()
+        self.even_spectra.calibrate(spectra.flatten(0, 1), 0.05)
+        self.even_summaries.calibrate(summaries, 1.0)
 
     def forward(self, spectra: Tensor, summaries: Tensor) -> Tensor:
-        """(B, frames, BINS) with their (B, 2, BINS) summaries, to (B, frames, BINS)."""
-        centred = spectra - self.centre[0]
-        secret = self.secret(((summaries - self.centre) @ self.whitening).flatten(1))
-        states = self.first(centred @ self.whitening)
+        """(B, frames, BINS) with their (B, 2 × BINS) summaries, to (B, frames, BINS)."""
+        secret = self.secret(self.even_summaries(summaries))
+        states = self.first(self.even_spectra(spectra)) + self.offset(secret)[:, None]
         for block in self.blocks:
             states = block(states, secret)
-        return self.centre[0] + self.kept * centred + self.last(states)
+        centre = self.even_spectra.centre
+        return centre + self.kept * (spectra - centre) + self.last(states)

@@ -45,18 +45,18 @@ class Validation:
         text = network.head.decode(network.head(states[-1])) if network.head else ""
         return states[min(_LAYER, network.depth)].float().cpu(), text
 
-    def check(self, recover: Callable[[np.ndarray], np.ndarray]) -> Check:
+    def check(self, recover: Callable[[np.ndarray], np.ndarray], most: int | None = None) -> Check:
         """The WER, and as the loss the distance from the plain recordings' features."""
         losses, texts, hop = [], [], self.model.network.hop
-        for (plain, protected), target in zip(self.pairs, self.states, strict=True):
+        for (plain, protected), target in zip(self.pairs[:most], self.states, strict=False):
             recovered = recover(protected)
             states, text = self._hear(recovered)
             timing = find_timing(plain, recovered)
-            places = np.rint((np.arange(len(states)) - timing.delay / hop) * timing.rate)
+            places = np.rint(timing.plain_samples(hop * np.arange(len(states))) / hop)
             places = places.clip(0, len(target) - 1).astype(int)
             losses.append(float((states - target[places]).abs().mean()))
             texts.append(text)
-        errors = word_errors(self.references, texts)
+        errors = word_errors(self.references[:most], texts)
         return {
             "validation_loss": float(np.mean(losses)),
             "validation_wer": 100 * errors.wer,

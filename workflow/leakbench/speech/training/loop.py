@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from leakbench.files import atomic
 from leakbench.speech.models.store import save_weights
+from leakbench.speech.training.muon import Muon
 
 _CHECKPOINT_EVERY = 500  # steps, besides at each validation
 _NOTABLE_GAIN = 0.03  # relative
@@ -22,13 +24,15 @@ _USUAL_WORDS = 250  # of a validation set that does not count its own
 
 # step, validation_loss, and for a recogniser validation_wer, validation_words and blank_share
 Check = dict[str, Any]
+Groups = Sequence[tuple[Sequence[Tensor], float]]  # parameters and their peak learning rate
 
 
 @dataclass(frozen=True)
 class Phase:
     steps: int
-    groups: Sequence[tuple[Sequence[Tensor], float]]  # parameters and their peak learning rate
+    groups: Groups  # for Adam
     losses: Callable[[int], Iterable[Tensor]]  # of one step; must depend on the step's number alone
+    matrices: Groups = ()  # for Muon
 
 
 def rate_factor(step: int, steps: int) -> float:
@@ -58,6 +62,10 @@ def is_improving(history: Sequence[Check]) -> bool:
     return wer - last_wer > max(_NOTABLE_GAIN * wer, luck) or last_loss < (1 - _NOTABLE_GAIN) * loss
 
 
+def _slower(groups: Groups) -> Groups:
+    return [(group, rate / 2) for group, rate in groups]
+
+
 def _extended(phases: Sequence[Phase], most_steps: int, history: list[Check]) -> Iterator[Phase]:
     """The phases, then the last again at half its length and rates, for as long as that helps."""
     yield from phases
@@ -65,7 +73,7 @@ def _extended(phases: Sequence[Phase], most_steps: int, history: list[Check]) ->
     while done < most_steps and is_improving([c for c in history if c["step"] <= done]):
         last = [phase for phase in phases if phase.steps][-1]
         steps = min(-(-last.steps // 2), most_steps - done)
-        yield Phase(steps, [(group, rate / 2) for group, rate in last.groups], last.losses)
+        yield Phase(steps, _slower(last.groups), last.losses, _slower(last.matrices))
         done += steps
 
 
@@ -94,24 +102,27 @@ def _assign(state: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
         tensor.detach().copy_(values[name])
 
 
-def _optimiser(
+def _optimisers(
     phase: Phase, state: Mapping[str, Tensor], saved: Mapping[str, Mapping[str, Tensor]]
-) -> torch.optim.Adam:
+) -> list[torch.optim.Optimizer]:
     for tensor in state.values():
         tensor.requires_grad_(False)
-    groups = [
-        {"params": [p.requires_grad_() for p in group], "peak": rate}
-        for group, rate in phase.groups
-    ]
-    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+    groups, matrices = (
+        [{"params": [p.requires_grad_() for p in group], "peak": rate} for group, rate in own]
+        for own in (phase.groups, phase.matrices)
+    )
+    adam = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+    muon = [Muon(matrices)] if matrices else []
     for name, tensor in state.items():
         if name in saved.get("step", {}):
             # The fused update needs the moments laid out in memory as their parameter is.
             moments = {
                 m: torch.empty_like(tensor).copy_(saved[m][name]) for m in ("exp_avg", "exp_avg_sq")
             }
-            optimiser.state[tensor] = moments | {"step": saved["step"][name].to(tensor.device)}
-    return optimiser
+            adam.state[tensor] = moments | {"step": saved["step"][name].to(tensor.device)}
+        elif name in saved.get("momentum", {}):
+            muon[0].state[tensor] = {"momentum": saved["momentum"][name].to(tensor.device)}
+    return [adam, *muon]
 
 
 def train(
@@ -144,16 +155,19 @@ def train(
         if first >= total:
             progress.total = first + phase.steps
             check_at.add(first + phase.steps)
-        optimiser = _optimiser(phase, state, saved if first < done < first + phase.steps else {})
+        optimisers = _optimisers(phase, state, saved if first < done < first + phase.steps else {})
+        groups = [group for optimiser in optimisers for group in optimiser.param_groups]
         for step in range(max(done, first), first + phase.steps):
-            for group in optimiser.param_groups:
+            for group in groups:
                 group["lr"] = group["peak"] * rate_factor(step - first, phase.steps)
             for loss in phase.losses(step):
                 loss.backward()
-            trained = [p for group in optimiser.param_groups for p in group["params"]]
-            if torch.nn.utils.clip_grad_norm_(trained, 1.0).isfinite():
-                optimiser.step()
-            optimiser.zero_grad()
+            trained = [p for group in groups for p in group["params"]]
+            is_finite = torch.nn.utils.clip_grad_norm_(trained, 1.0).isfinite()
+            for optimiser in optimisers:
+                if is_finite:
+                    optimiser.step()
+                optimiser.zero_grad()
             progress.update()
             if step + 1 in check_at:
                 history.append(validate() | {"step": step + 1})
@@ -161,7 +175,7 @@ def train(
                     _assign(best, {name: tensor.detach() for name, tensor in state.items()})
             if step + 1 < cap and (step + 1 in check_at or (step + 1) % _CHECKPOINT_EVERY == 0):
                 parts: dict[str, Any] = {"now": state, "best": best}
-                for name, tensor in state.items():
+                for (name, tensor), optimiser in product(state.items(), optimisers):
                     for moment, value in optimiser.state.get(tensor, {}).items():
                         parts.setdefault(moment, {})[name] = value
                 _save(checkpoint, parts, step + 1, history)
