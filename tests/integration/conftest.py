@@ -7,21 +7,27 @@ from itertools import combinations
 
 import pytest
 from filelock import FileLock
-from integration.lab import GAUSSIAN, ROOT, Lab, new_checkout
+from integration.lab import GAUSSIAN, MARKER, ROOT, Lab, new_checkout
 
 REVISION = "0" * 40
 SPEECH = {
     "recogniser": {"model": "tests/tiny", "revision": REVISION},
     "precision": "float32",
-    "evaluation": {"path": "../corpus/test", "trials": "../corpus/trials", "redistributable": True},
+    "evaluation": {
+        "path": f"../corpus/{MARKER}",
+        "trials": "../corpus/trials",
+        "redistributable": True,
+    },
     "training": {"path": "../corpus/train", "redistributable": True},
     "n_keys": [3],
     "equivalence_utterances": 0,
-    "attacks": {
-        "lowpass": {"function": "leakbench.speech.attacks.lowpass:low_pass", "threat": "ignorant"}
-    },
+    "attacks": dict.fromkeys(
+        ["ignorant", "simple-inverses", "restorer", "key-recovery", "known-plaintext", "server"]
+    )
+    | {"restore-own-key": None},
+    "shared_key": [],
     "verifier": {"layers": [1], "seconds": 1},
-    "semi_informed": {"steps": 80, "layers": 1},
+    "semi_informed": {"steps": 80, "most_steps": 0, "layers": 1},
     "validation": {"speakers": 1, "utterances": 2, "checks": 4},
 }
 
@@ -54,12 +60,14 @@ def _excerpt(part, folder, speakers):
     with (source / "manifest.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["path"][-6] in "12"][: 2 * speakers]
     folder.mkdir(parents=True)
+    for row in rows:
+        shutil.copyfile(source / row["path"], folder / f"{MARKER}-{row['path']}")
+        row |= {name: f"{MARKER}-{row[name]}" for name in ("path", "speaker")}
+        row |= {"text": f"{row['text']} {MARKER}", "ward": f"{MARKER}-{row['gender']}"}
     with (folder / "manifest.csv").open("w") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
         writer.writerows(rows)
-    for row in rows:
-        shutil.copyfile(source / row["path"], folder / row["path"])
     return rows
 
 
@@ -91,9 +99,9 @@ def finished_speech(once):
     variables = {"HF_HUB_CACHE": str(once("hub", store_model))}
 
     def build(path):
-        lab = _named_demo(path, {"extends": None, "speech": SPEECH})
+        lab = _named_demo(path, {"extends": None, "positive_control": False, "speech": SPEECH})
         _excerpt("train", path / "corpus/train", speakers=4)
-        pairs = combinations(_excerpt("test", path / "corpus/test", speakers=3), 2)
+        pairs = combinations(_excerpt("test", path / "corpus" / MARKER, speakers=3), 2)
         trials = [f"{a['speaker'] == b['speaker']:d} {a['path']} {b['path']}\n" for a, b in pairs]
         (path / "corpus/trials").write_text("".join(trials))
         Lab(path, variables).study()

@@ -15,11 +15,13 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
+MARKER = "zqmarker"  # in every name, transcript and label of the speech corpus
 PATIENCE = 400  # seconds; only a hang takes this long
 
 # This study needs no torch, and takes seconds.
 GAUSSIAN = {
     "extends": None,
+    "positive_control": False,
     "templates": {
         "gaussian": {
             "dimension": 64,
@@ -27,12 +29,19 @@ GAUSSIAN = {
             "samples": 20,
             "sweep_samples": 10,
             "sparsity": 8,
-            "curves": {"sparsities": [4], "ambiguization": [16], "probe_factors": [1]},
-            "ambiguization": [0, 16],
-            "attacks": {"pseudo-inverse": {"experiments": ["single", "curves"]}},
+            "ambiguization": [16],
+            "attacks": {"pseudo-inverse": {"experiments": ["single"]}},
         }
     },
 }
+
+
+LIST_JOBS = """
+import sys
+from leakbench.study.config import load_config
+from leakbench.study.plan import plan_study
+print(*plan_study(load_config(sys.argv[1])).jobs, sep="\\n")
+"""
 
 
 def require(condition, reason):
@@ -135,10 +144,17 @@ class Lab:
     def to_do(self, *options):
         """The jobs of a dry run, as "rule/name"."""
         printed = self.study("--dry-run", *options)
-        jobs = re.findall(r"output: data/(?:private/)?[^/]+/(\S+)-[0-9a-f]{12}$", printed, re.M)
+        jobs = re.findall(
+            r"output: data/(?:private/)?[^/]+/(\S+?)(?:-[0-9a-f]{12})+$", printed, re.M
+        )
         jobs += ["publish"] * ("rule publish:" in printed)
         assert jobs or "Nothing to be done" in printed, printed
         return set(jobs)
+
+    def jobs(self, config):
+        """The folders of a study's jobs, less the study's own name."""
+        printed = self(sys.executable, "-c", LIST_JOBS, config)
+        return set(re.findall(r"^data/(?:private/)?[^/]+/(\S+)$", printed, re.M))
 
     def configure(self, content):
         (self.path / "config/demo.yaml").write_text(yaml.safe_dump(content))

@@ -1,5 +1,6 @@
 """Private mounts and a private, loopback-only network: a small disk, or a one-node Slurm."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -7,10 +8,13 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 from integration.lab import require, require_programs, wait_for
 
 NAMESPACES = ("--net", "--mount")
+SUBMIT = ("leakbench", "run", "--profile", "slurm", "--seconds-between-status-checks=1")
+SUBMIT += ("--slurm-init-seconds-before-status-checks=1",)
 
 
 @contextmanager
@@ -42,11 +46,12 @@ def _slurm_conf(state):
         "SchedulerParameters": "batch_sched_delay=0",
         "SlurmdParameters": "config_overrides",
         "MinJobAge": 43200,  # without accounting, squeue alone knows finished jobs
-        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000 Gres=gpu:1",
+        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=64000 Gres=gpu:1",
         "GresTypes": "gpu",
-        "PartitionName": "tests Nodes=ALL Default=YES",
+        "PartitionName": "tests Nodes=ALL Default=YES MaxTime=25",
     }
-    return "".join(f"{key}={value}\n" for key, value in settings.items())
+    other = "PartitionName=long Nodes=ALL MaxTime=1-01:00:00\n"
+    return "".join(f"{key}={value}\n" for key, value in settings.items()) + other
 
 
 @contextmanager
@@ -79,5 +84,17 @@ def slurm(lab):
         try:
             yield lab
         finally:
-            lab("scancel", "--partition=tests")
+            lab("scancel", "--user=root")
             wait_for(lambda: not lab("squeue", "--noheader"))
+
+
+def submitted(lab):
+    """Every job so far. `gpus` is what `--gpus` asked for, and `gres` what `--gres` did."""
+    fields = "Comment:300|,State:|,MinMemory:|,TimeLimit:|,tres-per-job:|,tres-per-node:"
+    jobs = []
+    for row in lab("squeue", "--states=all", "--noheader", f"--Format={fields}").splitlines():
+        name, state, memory, limit, gpus, gres = (field.strip() for field in row.split("|"))
+        rule = re.match("rule_(.+?)_wildcards", name)[1]
+        asked = {"memory": memory, "limit": limit, "gpus": "gpu" in gpus, "gres": "gpu" in gres}
+        jobs.append(SimpleNamespace(name=name, rule=rule, state=state, **asked))
+    return jobs

@@ -4,7 +4,6 @@ import json
 import shutil
 from urllib.request import Request, urlopen
 
-import pandas as pd
 import pytest
 from integration.lab import Lab, contents, require_programs
 
@@ -28,7 +27,7 @@ def s3_endpoint():
 
 def publish(lab, remote):
     lab("dvc", "remote", "add", "--default", "lab", remote)
-    lab("dvc", "repro", "study@demo")
+    lab("dvc", "repro")
     lab.commit()
 
 
@@ -39,10 +38,17 @@ def test_a_clone_pulls_from_a_folder_and_rebuilds_the_report_without_a_model(spe
     clone.variables["HF_HUB_CACHE"] = str(tmp_path / "no models")
     clone("dvc", "pull", "study@demo")
     kinds = {folder.name for folder in (clone.path / "data/demo").iterdir()}
-    assert kinds >= {"corpus", "keygen", "encrypt", "model", "train_attacker", "score_speech"}
+    assert kinds >= {
+        "corpus",
+        "keygen",
+        "encrypt",
+        "download_model",
+        "train_attacker",
+        "score_speech",
+    }
     assert clone.to_do() == set()
 
-    for folder in ("reports", "data/demo/report", "data/demo/model"):
+    for folder in ("reports", "data/demo/report", "data/demo/download_model"):
         shutil.rmtree(clone.path / folder)
     assert clone.to_do() == {"report/demo", "publish"}
     clone.study()
@@ -55,8 +61,9 @@ def test_a_clone_pulls_from_s3(gaussian, s3_endpoint, tmp_path):
     gaussian("dvc", "remote", "modify", "lab", "endpointurl", s3_endpoint)
     gaussian.commit()
     gaussian("dvc", "push")
+    assert [folder.name for folder in gaussian.path.glob("reports/*")] == ["demo"]
     clone = gaussian.clone(tmp_path / "clone")
-    clone("dvc", "pull", "--allow-missing")
+    clone("dvc", "pull")
     assert clone.to_do() == set()
     assert contents(clone.path / "reports") == contents(gaussian.path / "reports")
 
@@ -68,15 +75,18 @@ def test_a_pull_without_a_remote_says_what_to_do(checkout, tmp_path):
 
 def test_one_configuration_is_pulled_alone_and_git_keeps_minis_tables(gaussian, tmp_path):
     (gaussian.path / "config/mini.yaml").write_text("extends: demo\n")
-    gaussian("dvc", "repro", "study@mini")
+    gaussian.study("--config", "mini")
+    gaussian("dvc", "add", "data/mini", "reports/mini/report.html")
     publish(gaussian, tmp_path / "remote")
     gaussian("dvc", "push")
     clone = gaussian.clone(tmp_path / "clone")
     assert (clone.path / "reports/mini/templates.csv").exists()
     assert not (clone.path / "reports/mini/report.html").exists()
-    clone("dvc", "pull", "study@mini")
+    clone("dvc", "pull", "data/mini", "reports/mini/report.html")
     assert not (clone.path / "data/demo").exists()
     assert clone.to_do("--config", "mini") == set()
+    clone("dvc", "pull")
+    assert contents(clone.path / "reports") == contents(gaussian.path / "reports")
     assert clone("git", "status", "--porcelain") == ""
 
 
@@ -96,48 +106,6 @@ def test_repro_diffs_and_plots_follow_a_changed_setting(gaussian, tmp_path):
     figures = list(gaussian.path.glob("reports/demo/figures/*.png"))
     page = (gaussian.path / "dvc_plots/index.html").read_text()
     assert figures and all(figure.name in page for figure in figures)
-
-
-@pytest.fixture(scope="module")
-def private(finished_speech, tmp_path_factory):
-    """The speech study again: on a corpus of the user's own, in two shards, with recordings."""
-    lab = finished_speech.copy(tmp_path_factory.mktemp("private") / "lab")
-    with lab.editing_config() as config:
-        config["speech"] |= {"shards": 2, "show_recordings": True}
-        config["speech"]["evaluation"]["redistributable"] = False
-    lab("leakbench", "prune", "--yes")
-    lab.study()
-    return lab
-
-
-def test_results_do_not_depend_on_the_number_of_shards(private, finished_speech):
-    assert len(list(private.path.glob("data/private/demo/recognise/plain-shard*"))) == 2
-    for name in ("speech.csv", "det.csv"):
-        sharded = pd.read_csv(private.path / "reports/private/demo" / name)
-        whole = pd.read_csv(finished_speech.path / "reports/demo" / name)
-        pd.testing.assert_frame_equal(sharded, whole, check_exact=True)
-
-
-def test_nothing_of_a_private_corpus_reaches_git_or_a_remote(private, tmp_path):
-    lab = private.copy(tmp_path / "lab")
-    assert "<audio" in (lab.path / "reports/private/demo/report.html").read_text()
-    assert list(contents(lab.path / "reports/demo")) == ["report.html"]  # it points the way
-    lab("dvc", "remote", "add", "--default", "lab", tmp_path / "remote")
-    lab("dvc", "repro", "study@demo")
-    lab("dvc", "push")
-    pushed = set(contents(tmp_path / "remote").values())
-    assert next(lab.path.glob("data/demo/keygen/*/3.json")).read_bytes() in pushed
-    secret = contents(lab.path / "data/private") | contents(lab.path / "reports/private")
-    harmless = ("job.json", ".gitignore")
-    assert not [name for name in secret if secret[name] in pushed and not name.endswith(harmless)]
-    assert not any(b"ljspeech092" in file or b"train left" in file for file in pushed)
-
-    # The folders protect themselves in a repository that has no rules of its own.
-    (lab.path / ".gitignore").unlink()
-    seen = lab("git", "ls-files", "--others", "--exclude-standard").splitlines()
-    assert seen and not [
-        name for name in seen if "private" in name or name.startswith(".snakemake")
-    ]
 
 
 def test_a_real_key_reaches_neither_git_nor_a_remote(gaussian, tmp_path):

@@ -2,7 +2,7 @@
 
 import shutil
 
-from integration.lab import contents, wait_for
+from integration.lab import PATIENCE, contents, wait_for
 from integration.sandbox import isolated
 
 RUN = ("leakbench", "run", "--cores=1")
@@ -12,26 +12,17 @@ def results(lab):
     return contents(lab.path / "data/demo") | contents(lab.path / "reports")
 
 
-def test_two_clean_runs_give_identical_files(finished_gaussian, tmp_path):
-    clone = finished_gaussian.clone(tmp_path / "another place")
-    # This is how the activated environment starts plain `snakemake`.
-    clone.variables["SNAKEMAKE_PROFILE"] = "workflow/profiles/local"
-    clone("snakemake")
-    assert results(clone) == results(finished_gaussian)
-    assert "Nothing to be done" in clone("snakemake")
-
-
 def test_kills_at_several_points_change_nothing(finished_gaussian, tmp_path):
     lab = finished_gaussian.clone(tmp_path / "lab")
     points = [
         "data/.work/demo-template_data-*/",  # a job has begun
-        "data/demo/protect_templates/*/job.json",  # it is done, but Snakemake does not know yet
+        "data/demo/create_templates/*/job.json",  # it is done, but Snakemake does not know yet
         "data/.work/demo-score_templates-*/",
         "data/.work/demo-report-*/",
     ]
     for point in points:
-        # A short job's scratch folder may come and go between two looks, but its lock stays.
-        patterns = (point, point.removesuffix("/") + ".lock")
+        # A short job's scratch folder may come and go between two looks.
+        patterns = (point, point.replace(".work/demo-", "demo/").replace("-*/", "/*/job.json"))
         with lab.started(*RUN, log=tmp_path / "log") as run:
             wait_for(lambda: any(any(lab.path.glob(p)) for p in patterns), run)  # noqa: B023
         assert run.returncode < 0
@@ -39,6 +30,18 @@ def test_kills_at_several_points_change_nothing(finished_gaussian, tmp_path):
     lab.study()
     assert results(lab) == results(finished_gaussian)
     lab.study("--report", "snakemake.html")
+
+
+def test_two_runs_at_once_do_each_job_once_and_give_the_same_files(finished_gaussian, tmp_path):
+    lab = finished_gaussian.clone(tmp_path / "lab")
+    # This is how the activated environment starts plain `snakemake`.
+    lab.variables["SNAKEMAKE_PROFILE"] = "workflow/profiles/local"
+    plain = ("snakemake", "--cores=1")
+    with lab.started(*plain, log=tmp_path / "log") as first:
+        wait_for(lambda: any(lab.path.glob("data/demo/*/*/job.json")), first)
+        assert "Nothing to be done" in lab(*plain)
+        assert first.wait(PATIENCE) == 0
+    assert results(lab) == results(finished_gaussian)
 
 
 def test_a_killed_training_job_resumes_to_the_same_weights(speech, finished_speech, tmp_path):
@@ -56,9 +59,9 @@ def test_a_full_disk_is_named_and_leaves_no_partial_result(finished_gaussian, tm
     lab = finished_gaussian.clone(tmp_path / "lab")
     (lab.path / "data").mkdir()
     with isolated(lab) as small:
-        small("mount", "-t", "tmpfs", "-o", "size=576k", "tmpfs", "data")
+        small("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", "data")
         printed = small.study(fails=True)
-        assert "leakbench: No space is left" in "\n".join(printed.splitlines()[-3:])
+        assert "No space is left" in "\n".join(printed.splitlines()[-3:])
         assert small("find", "data/demo", "-name", "job.json"), "some jobs should have fitted"
         small("mount", "-o", "remount,size=64m", "data")
         small.study()

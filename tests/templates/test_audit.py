@@ -141,7 +141,7 @@ def test_attackers_never_meet_the_subjects_that_they_attack(audit, people, train
     attacks = QUICK | {"search": None, "nearest": {"use": f"{OWN}:Nearest"}}
     data = {"evaluation": ["people.csv", "more.csv"], "training": training}
     rows = audit(**data, schemes=own("Copy"), attacks=attacks).table.query("attack == 'nearest'")
-    assert set(rows.dataset) == {"people", "more"}
+    assert set(rows.dataset) == {"evaluation", "evaluation-2"}
     assert best(rows, metric="exact") == 0 and best(rows, metric="cosine") < 0.6
 
 

@@ -3,14 +3,16 @@
 import ast
 import hashlib
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from leakbench.engine.content import STATE, remembered
 from leakbench.errors import InputError
 from leakbench.plugins import OBJECT_SUFFIX
 
 PACKAGE_PARENT = Path(__file__).parents[2]
 _PUBLIC_NAMES = PACKAGE_PARENT / "leakbench/__init__.pyi"
+_METHOD = sys.version.encode() + Path(__file__).read_bytes()
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
@@ -53,16 +55,15 @@ def _locate(reference: str) -> tuple[Path, Path]:
     raise InputError(f"Cannot find {reference!r}. Write it as file.py:name or module:name.")
 
 
+@cache
 def _module_file(root: Path, module: str) -> Path | None:
     stem = root.joinpath(*module.split("."))
     return next((f for f in (stem.with_suffix(".py"), stem / "__init__.py") if f.is_file()), None)
 
 
-@cache
-def _parse(file: Path, wording: bool) -> tuple[str, frozenset[str]]:
-    """Return a hash that ignores comments, layout and messages, and the imported names."""
+def _condensed(file: Path, source: bytes, prose: bool) -> tuple[str, list[str]]:
     try:
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(source)
     except SyntaxError as error:
         raise InputError(f"{file}, line {error.lineno}: {error.msg}.") from None
     imported = set()
@@ -74,9 +75,18 @@ def _parse(file: Path, wording: bool) -> tuple[str, frozenset[str]]:
         elif isinstance(node, ast.ImportFrom):
             base = "." * node.level + (node.module or "")
             imported |= {base, *(f"{base}{'.' * bool(node.module)}{a.name}" for a in node.names)}
+    tree = _WithoutMessages(prose).visit(tree)
+    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), sorted(imported)
+
+
+@cache
+def _parse(file: Path, wording: bool) -> tuple[str, list[str]]:
+    """Return a hash that ignores comments, layout and messages, and the imported names."""
     is_ours = file.is_relative_to(PACKAGE_PARENT / "leakbench")  # a user's sentence may be data
-    tree = _WithoutMessages(prose=is_ours and not wording).visit(tree)
-    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), frozenset(imported)
+    source, prose = file.read_bytes(), is_ours and not wording
+    condense = partial(_condensed, file, source, prose)
+    key = [hashlib.sha256(_METHOD + source).hexdigest(), prose]
+    return remembered(key, condense) if STATE.is_dir() else condense()
 
 
 def _resolve(name: str, importer: Path, start: Path, root: Path) -> Path | None:
@@ -96,6 +106,7 @@ def _resolve(name: str, importer: Path, start: Path, root: Path) -> Path | None:
 def fresh_digest(reference: str) -> str:
     """For a process that outlives edits of the code."""
     _parse.cache_clear()
+    _module_file.cache_clear()
     return code_digest.__wrapped__(reference)
 
 

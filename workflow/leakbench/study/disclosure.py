@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from leakbench.errors import InputError
 from leakbench.study.config import Config
 from leakbench.study.plugins import is_built_in
+from leakbench.study.templates.settings import TemplateSettings
 
 WITHHELD = "(withheld)"
 _CODE_KEYS = ("scheme", "function", "use", "metrics")
@@ -30,19 +32,28 @@ def _published(value: Any, options: bool, names: bool, key: str = "") -> Any:
     if isinstance(value, list):
         return [_published(item, options, names, key) for item in value]
     if isinstance(value, str) and key != "description" and Path(value).is_absolute():
-        return (
-            Path(value).name
-            if names
-            else value.rpartition(":")[2]
-            if ":" in Path(value).name and key in _CODE_KEYS
-            else WITHHELD
-        )
+        name = Path(value).name
+        is_code = ":" in name and key in _CODE_KEYS
+        return name if names else name.rpartition(":")[2] if is_code else WITHHELD
     return value
 
 
 def published_config(config: Config) -> dict[str, Any]:
     names = bool(config.speech and config.speech.show_recordings)
     return _published(config.model_dump(mode="json"), config.show_options, names)
+
+
+def without_file_names(settings: TemplateSettings) -> TemplateSettings:
+    """A data set is called after its file, unless that is private."""
+    sources = [
+        source
+        if source.name or source.redistributable
+        else source.model_copy(update={"name": "evaluation" + f"-{index + 1}" * bool(index)})
+        for index, source in enumerate(settings.evaluation)
+    ]
+    if len({source.title for source in sources}) < len(sources):
+        raise InputError("Two data sets of `templates.evaluation` need a `name` of their own.")
+    return settings.model_copy(update={"evaluation": sources})
 
 
 def named_paths(value: Any) -> Iterator[Path]:

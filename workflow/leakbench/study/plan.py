@@ -12,7 +12,7 @@ from leakbench.engine.store import PRIVATE, PUBLIC, recorded_files, users_files
 from leakbench.errors import InputError
 from leakbench.project import NAMED, PACKAGE
 from leakbench.study.config import Config
-from leakbench.study.disclosure import named_paths, published_config
+from leakbench.study.disclosure import named_paths, published_config, without_file_names
 from leakbench.study.plugins import describe
 from leakbench.study.speech.plan import plan as plan_speech
 from leakbench.study.templates.plan import plan as plan_templates
@@ -51,9 +51,9 @@ def plan_study(config: Config) -> Graph:
         if _is_users(folder, [path for path in paths if path.suffix != ".yaml"]):
             raise InputError(f"{folder} holds your data, so the study needs another `name:`.")
     speech = plan_speech(config.speech, config) if config.speech else Part()
-    templates = (
-        plan_templates(config.templates, config, speech.embeddings) if config.templates else Part()
-    )
+    templates = Part()
+    if config.templates:
+        templates = plan_templates(without_file_names(config.templates), config, speech.embeddings)
     if twice := set(speech.schemes) & set(templates.schemes):
         raise InputError(f"Both halves have a scheme called {min(twice)!r}. Rename one.")
     if not (schemes := {**speech.schemes, **templates.schemes}):
