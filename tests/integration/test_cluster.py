@@ -26,8 +26,10 @@ if "leakbench.engine.worker" in sys.orig_argv:
 
 def with_cuda_build(lab):
     """Make torch look like its CUDA build, and each worker note the GPUs that it could see."""
-    (lab.path / "workflow/torch.py").write_text(CUDA_BUILD)
-    (lab.path / "workflow/sitecustomize.py").write_text(WITNESS)
+    (lab.path / "stand-ins").mkdir()
+    (lab.path / "stand-ins/torch.py").write_text(CUDA_BUILD)
+    (lab.path / "stand-ins/sitecustomize.py").write_text(WITNESS)
+    lab.variables["PYTHONPATH"] = f"{lab.path}/workflow:{lab.path}/stand-ins"
     return lab
 
 
