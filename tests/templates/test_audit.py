@@ -66,6 +66,15 @@ def test_a_thief_of_the_key_uses_the_schemes_own_restore(audit, people):
     assert (verdict.verdict, verdict.attacks[0].row["attack"]) == ("broken", "restore")
 
 
+def test_scores_that_link_in_either_direction_are_judged(audit, people):
+    people(size=60)
+    schemes = own("Flipped", hides="link")
+    attacks = QUICK | {"search": None, "learnt-linear": None}
+    verdict = audit(evaluation="people.csv", schemes=schemes, attacks=attacks).verdicts["Flipped"]
+    shares = {s.row["metric"]: s.percent for s in verdict.attacks if s.secret == "link"}
+    assert shares["link_d_sys"] > 90 > shares["link_eer"]
+
+
 def test_a_symmetry_does_not_pass_for_privacy(audit, people):
     people(size=40)
     done = audit(evaluation="people.csv", schemes=own("Magnitudes"), attacks=QUICK)

@@ -37,6 +37,16 @@ class Magnitudes:
         return (np.abs(vectors) - np.abs(vectors).mean(axis=1, keepdims=True)) @ key
 
 
+class Flipped:
+    """Under two keys, a subject's templates are either alike or opposite."""
+
+    def keygen(self, rng, dimension):
+        return rng.choice([-1, 1])
+
+    def protect(self, vectors, rng, key):
+        return key * vectors
+
+
 class Commitment:
     """A hash of the signs of the first values, which gives a search no slope to follow."""
 

@@ -78,6 +78,6 @@ INVERSION = (
     _percent("exact", "Recovered exactly", "vector"),
     Metric("cosine", "Cosine with the original", 0, False, partial(_mean, "cosine", 1)),
 )
-D_SYS = Metric("link_d_sys", "Linkability D_sys", None, False, _d_sys)
+D_SYS = Metric("link_d_sys", "Linkability D_sys", None, False, _d_sys, "link")
 LINKING = (Metric("link_eer", "Linking EER (%)", 50, True, _eer, "link"), D_SYS)
 METRICS = [EER, FRR, *INVERSION, *LINKING]

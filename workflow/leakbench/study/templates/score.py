@@ -1,57 +1,26 @@
 """The jobs that measure: the only ones that compare anything with the truth."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from leakbench.metrics.metric import Evidence, Metric, measure
-from leakbench.metrics.templates import ACCEPTED, D_SYS, EER, FRR, INVERSION, LINKING, TOP1, ratio
+from leakbench.metrics.metric import Metric
+from leakbench.metrics.templates import D_SYS, EER, FRR, INVERSION, LINKING, TOP1
 from leakbench.plugins import load
 from leakbench.schemes import build, default_scores
 from leakbench.study.results import write_results
 from leakbench.study.settings import listed
-from leakbench.study.templates.folders import Vectors, stream
+from leakbench.study.templates.folders import Vectors
 from leakbench.study.templates.matchers import Matchers, between, in_order
+from leakbench.study.templates.sheet import Row, Sheet
 from leakbench.study.templates.system import System
 from leakbench.study.templates.trials import Trials, by_cosine
 from leakbench.templates.attacks.running import STILL_IMPROVING, late_gain
 
 ENOUGH_BACKGROUND = 20  # subjects
-Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """Turns evidence into rows of the results."""
-
-    trials: Trials
-    extra: Sequence[Metric]  # a user's, on reconstructions
-
-    def rows(self, metrics: Iterable[Metric], evidence: Evidence, **label: Any) -> list[Row]:
-        """Acceptance is worth only what it has over presenting the same as the wrong subject."""
-        assert evidence.trials is not None
-        wrong, far = evidence.trials[~evidence.trials["target"]], self.trials.false_accepts
-        chance = {"top1": 100 / (self.trials.truth.labels.max() + 1)}
-        for name in ("accepted", "accepted_same", "accepted_renewed"):
-            if (column := name.removesuffix("_same")) in wrong:
-                chance[name] = max(far, 100 * wrong[column].mean())
-        label |= {"subjects": evidence.samples["subject"].nunique(), "false_accepts": far}
-        return [
-            row | label | {"chance": chance.get(row["metric"], row["chance"])}
-            for row in measure(metrics, evidence)
-        ]
-
-    def wrong_subject(self, evidence: Evidence) -> Row:
-        assert evidence.trials is not None
-        wrong = evidence.trials[~evidence.trials["target"]]
-        hits = 100.0 * wrong["accepted"].to_numpy()
-        found = ratio(hits, np.ones(len(hits)), wrong["subject"], evidence.rng)
-        label = {"role": "control", "attack": "wrong-subject", "metric": ACCEPTED.name}
-        return label | dict(zip(("value", "low", "high"), found, strict=True))
 
 
 def _loaded(references: Sequence[str]) -> list[Metric]:
@@ -68,16 +37,15 @@ def controls(
 ) -> None:
     """The figures of the unprotected vectors, and the linkability of pure noise."""
     trials = Trials(truth := Vectors.load(data, "sources"), seed)
-    sheet, rng = Sheet(trials, _loaded(metrics)), stream(seed, "noise")
+    sheet = Sheet(trials, _loaded(metrics))
     scores, everyone = trials.plain(*trials.everyone), np.ones(len(truth.labels), bool)
     threshold = trials.threshold(scores)
     as_is = trials.inversion(truth.vectors[None], everyone, lambda *p: trials.plain(*p) > threshold)
-    noise = trials.linking(lambda rows, _: rng.standard_normal(len(rows)))
     rows = [
         *sheet.rows([EER, FRR], trials.recognition(scores), attack="plain"),
         *sheet.rows([*INVERSION, *sheet.extra], as_is, attack="plain"),
         *sheet.rows(LINKING, trials.linking(trials.plain), attack="plain"),
-        *sheet.rows([D_SYS], noise, attack="noise-floor"),
+        *sheet.rows([D_SYS], sheet.noise, attack="noise-floor"),
     ]
     label = {"kind": "templates", "dataset": dataset, "scheme": "none", "role": "control"}
     write_results(out, (row | label for row in rows))
