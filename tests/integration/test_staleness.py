@@ -17,26 +17,27 @@ LOW_PASS = "recognise/orthogonal-n_keys-3-ignorant-lowpass"
 
 
 @pytest.fixture(scope="module")
-def minis_jobs(checkout, tmp_path_factory):
+def mini(checkout, tmp_path_factory):
     lab = checkout.clone(tmp_path_factory.mktemp("mini") / "lab")
-    return lab.jobs("mini")
+    return lab, lab.jobs("mini")
 
 
 @pytest.fixture
-def redone(checkout, minis_jobs, tmp_path):
+def redone(mini):
     """The jobs of `mini` that an edit would run."""
+    lab, jobs = mini
+    assert len(jobs) > 100
 
     def after(*edit):
-        lab = checkout.clone(tmp_path / "lab")
         lab.replace(*edit)
-        return lab.jobs("mini") - minis_jobs
+        return lab.jobs("mini") - jobs
 
-    return after
+    yield after
+    lab("git", "checkout", ".")
 
 
 @pytest.mark.parametrize("words", ["not UTF-8 text", "is a folder, not a file"])
-def test_a_reworded_message_makes_no_job_stale(redone, minis_jobs, words):
-    assert len(minis_jobs) > 100
+def test_a_reworded_message_makes_no_job_stale(redone, words):
     assert not redone("workflow/leakbench/tabular.py", words, f"{words}, alas")
 
 

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from leakbench.engine.code_digest import code_digest, is_sentence
+from leakbench.engine.code_digest import _condensed, code_digest, is_sentence
 from leakbench.project import PACKAGE
 
 SOURCE = "import helper\n\ndef attack(x):\n    return helper.undo(x, 2)\n"
@@ -54,6 +54,16 @@ def test_of_a_users_code_only_the_wording_of_errors_is_ignored(tmp_path, code, m
 )
 def test_queries_formats_and_transcripts_are_not_taken_for_messages(code):
     assert not is_sentence(ast.parse(code, mode="eval").body)
+
+
+@pytest.mark.parametrize(
+    ("use", "matters"),
+    [("raise ValueError(f'{a}')", False), ("return a", True), ("return x.query('@a')", True)],
+)
+def test_a_variables_text_is_ignored_only_if_nothing_but_messages_uses_it(use, matters):
+    source = "def f(x):\n    a = 'WORD' if x else 'other'\n    " + use
+    before, after = (_condensed(None, source.replace("WORD", n), prose=True) for n in "12")
+    assert (before != after) == matters
 
 
 def test_the_package_never_computes_with_a_sentence():

@@ -2,7 +2,9 @@
 
 import ast
 import hashlib
+import re
 import sys
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -38,6 +40,26 @@ class _WithoutMessages(ast.NodeTransformer):
         return ast.Constant("") if self.prose and is_sentence(node) else node
 
     visit_JoinedStr = visit_Constant
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        """A text is part of a message too if its variable is named nowhere else."""
+        fields = (each.value for each in ast.walk(node) if isinstance(each, ast.FormattedValue))
+        mentioned = {field.id for field in fields if isinstance(field, ast.Name)}
+        self.generic_visit(node)
+        for assigned in ast.walk(node) if self.prose else ():
+            match assigned:
+                case ast.Assign([ast.Name(name)], value) if name in mentioned:
+                    if len(re.findall(rf"\b{name}\b", ast.unparse(node))) == 1:
+                        for text in _texts(value):
+                            text.value = ""
+        return node
+
+
+def _texts(node: ast.AST) -> Iterator[ast.Constant]:
+    if isinstance(node, ast.IfExp):
+        yield from (*_texts(node.body), *_texts(node.orelse))
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node
 
 
 def _is_text(node: ast.AST) -> bool:
