@@ -81,8 +81,8 @@ def checkout(once):
 def finished_gaussian(once):
     def build(path):
         lab = _named_demo(path, GAUSSIAN)
+        lab.commit()  # first, since the report names the commit
         lab.study()
-        lab.commit()
 
     return Lab(once("gaussian", build))
 
@@ -104,8 +104,8 @@ def finished_speech(once):
         pairs = combinations(_excerpt("test", path / "corpus" / MARKER, speakers=3), 2)
         trials = [f"{a['speaker'] == b['speaker']:d} {a['path']} {b['path']}\n" for a, b in pairs]
         (path / "corpus/trials").write_text("".join(trials))
-        Lab(path, variables).study()
         lab.commit()
+        Lab(path, variables).study()
 
     return Lab(once("speech", build), variables)
 
