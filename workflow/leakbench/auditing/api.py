@@ -108,7 +108,8 @@ def audit(
         raise InputError("Give `subjects` or `speakers`, not both.")
     if training is None and training_protected is not None:
         raise InputError("`training_protected` needs its originals as `training`.")
-    folder = Path(directory).resolve() / INPUTS
+    directory = Path(directory).expanduser()
+    folder = directory.resolve() / INPUTS
     keep_private(folder.parent)
     folder.mkdir(exist_ok=True)
     inputs = Inputs(folder, sample_rate)
@@ -143,7 +144,7 @@ def audit(
         name=name,
         force=force,
     )
-    launch = Launch(Path(directory), os.fspath(profile), [f"--cores={cores}"] if cores else [])
+    launch = Launch(directory, os.fspath(profile), [f"--cores={cores}"] if cores else [])
     with displayed(progress) as display:
         outcome = conduct_apart(request, launch, display)
     plot = outcome.report.parent / "figures/leak-utility.png"

@@ -97,7 +97,7 @@ class Inputs:
         if isinstance(data, str | os.PathLike):
             if subjects is not None or transcripts is not None:
                 raise InputError("Subjects and transcripts go with arrays. For a file: `labels`.")
-            return os.fspath(data)
+            return str(Path(data).expanduser())
         if isinstance(data, pd.DataFrame):
             if subjects is not None:
                 data = data.assign(subject=_column(subjects, len(data), "subjects"))
@@ -114,7 +114,7 @@ class Inputs:
     def protected(self, data: Any) -> str:
         """In the order of the originals."""
         if isinstance(data, str | os.PathLike):
-            return os.fspath(data)
+            return str(Path(data).expanduser())
         if isinstance(data, pd.DataFrame):
             return self._table(data, "protected")
         if self.sample_rate is not None:

@@ -7,6 +7,7 @@ happen in a notebook, which lives on while its user edits them.
 import json
 import subprocess
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -70,10 +71,11 @@ def _as_json(value: Any) -> Any:
         return str(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise InputError(f"A setting must be a number, text or a list, not a {type(value).__name__}.")
+    raise InputError(f"A setting must be a number, text or a list, not {type(value).__name__}.")
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: _send("say", f"leakbench: {message}")
     try:
         with interruptible():
             request, launch = json.load(sys.stdin)

@@ -1,6 +1,7 @@
 """What an audit is asked to do, and the configuration that does it."""
 
 import re
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -158,6 +159,7 @@ def configuration(request: Request, directory: Path) -> dict[str, Any]:
                 f"Name the templates of {request.data} after it, or a --scheme: "
                 f"{', '.join(built_in(kind))} or FILE.py:Class."
             )
+        warnings.warn("With no PROTECTED and no --scheme, the scheme is orthogonal.", stacklevel=1)
         schemes = ["orthogonal"]
     with inside(directory):  # where what is learnt of a plug-in is remembered
         entries = _coded(request, schemes, kind, origin)

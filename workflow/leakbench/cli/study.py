@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from leakbench.study.running import Launch
 
 _WITH_A_VALUE = ("--jobs", "-j", "--local-cores", "--retries", "--latency-wait", "--executor")
+_FOR_CLUSTERS = ("--slurm-", "--seconds-between-status-checks", "--max-jobs-per")
 _WITH_VALUES = ("--resources", "--set-resources", "--default-resources", "--set-threads")
 
 
@@ -78,10 +79,11 @@ def register(commands: Commands) -> None:
 def only_steers(options: Sequence[str]) -> bool:
     """Whether these options of Snakemake's leave it to run the whole study, and nothing else."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument(*_WITH_A_VALUE, nargs="?")
+    further = {option.partition("=")[0] for option in options if option.startswith(_FOR_CLUSTERS)}
+    parser.add_argument(*_WITH_A_VALUE, *further, nargs="?")
     parser.add_argument(*_WITH_VALUES, nargs="*")
     parser.add_argument("--keep-going", "-k", action="store_true")
-    return all(other.startswith("--slurm-") for other in parser.parse_known_args(options)[1])
+    return not parser.parse_known_args(options)[1]
 
 
 def launch_of(arguments: argparse.Namespace) -> "Launch":

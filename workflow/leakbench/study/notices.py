@@ -41,7 +41,8 @@ def note_failure(study: Graph, record: LogRecord) -> bool:
 
 
 def after_failure(study: Graph) -> str:
-    messages = [file.read_text() for file in study.failures]
+    texts = (file.read_text() for file in study.failures)
+    messages = list({text.partition(" (in the job ")[0]: text for text in texts}.values())
     unexplained = f"A job stopped without a message. The logs of {study.name} are under logs/."
-    lines = [f"leakbench: {message}" for message in dict.fromkeys(messages or [unexplained])]
+    lines = [f"leakbench: {message}" for message in messages or [unexplained]]
     return "\n".join([*lines, "Finished jobs are kept: run the same command to go on."])
