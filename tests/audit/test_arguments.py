@@ -54,13 +54,14 @@ def test_speech_takes_its_protected_copy_training_and_claims(audit, checkpoint):
     Path("speech.yaml").write_text(yaml.safe_dump({"speech": quick_speech(checkpoint)}))
     test, train = tiny.DEMO_CORPUS / "test", tiny.DEMO_CORPUS / "train"
     shutil.copytree(test, "our $(entry)")
-    options = ("--training", train, train, "--hides", "speaker,gender", "--config", "speech.yaml")
+    shutil.copytree(train, "learnt")
+    options = ("--training", train, "learnt", "--hides", "speaker,gender", "--config", "speech.yaml")
     done = audit(test, "our $(entry)/", *options)
     assert done.saved["templates"] is None
     assert done.schemes == {
         "our -entry": {
             "evaluation_folder": [str(Path("our $(entry)").resolve())],
-            "training_folder": [str(train)],
+            "training_folder": [str(Path("learnt").resolve())],
             "hides": ["speaker", "gender"],
         }
     }
