@@ -55,7 +55,15 @@ def test_speech_takes_its_protected_copy_training_and_claims(audit, checkpoint):
     test, train = tiny.DEMO_CORPUS / "test", tiny.DEMO_CORPUS / "train"
     shutil.copytree(test, "our $(entry)")
     shutil.copytree(train, "learnt")
-    options = ("--training", train, "learnt", "--hides", "speaker,gender", "--config", "speech.yaml")
+    options = (
+        "--training",
+        train,
+        "learnt",
+        "--hides",
+        "speaker,gender",
+        "--config",
+        "speech.yaml",
+    )
     done = audit(test, "our $(entry)/", *options)
     assert done.saved["templates"] is None
     assert done.schemes == {

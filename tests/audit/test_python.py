@@ -40,7 +40,7 @@ def cell(source, name):
 
 
 def test_a_notebooks_scheme_is_audited_and_an_equal_one_resumes(lab, capsys):
-    source = "class Mine:\n  def protect(self, vectors, rng): return -vectors"
+    source = "class Mine:\n  def protect(self, vectors, rng): return 2 * vectors"
     vectors, subjects = faces().drop(columns="subject").to_numpy(), faces().subject
     options = {"subjects": subjects, "config": QUICK, "directory": "out", "cores": 1}
     done = leakbench.audit(vectors, scheme=cell(source, "1.py")["Mine"](), **options)
@@ -75,7 +75,8 @@ def test_waveforms_are_audited_with_a_verifier_object(lab, checkpoint):
         config={"positive_control": False, "speech": quick_speech(checkpoint)},
         cores=1,
     )
-    rates = done.results.query("model == 'Spectrum' and metric == 'eer'").set_index("attack").value
+    own = done.results.query("model == 'Spectrum' and metric == 'eer' and held == 1")
+    rates = own.set_index("attack").value
     assert rates["ignorant"] == pytest.approx(rates["plain"]) and rates["plain"] < 40
     assert list(done.verdicts) == ["protected"]
 

@@ -17,13 +17,13 @@ from typing import Any
 
 import cloudpickle
 
-from leakbench.engine.code_digest import fresh_digest
+from leakbench.engine.code_digest import code_digest, fresh_digest
 from leakbench.errors import InputError
 from leakbench.files import atomic
 from leakbench.plugins import OBJECT_SUFFIX, unpack
 from leakbench.project import PACKAGE
 
-_LIBRARIES = (PACKAGE, sysconfig.get_path("stdlib"), *site.getsitepackages())
+_LIBRARIES = (str(PACKAGE), sysconfig.get_path("stdlib"), *site.getsitepackages())
 _CODE = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_exceptiontable")
 
 
@@ -70,6 +70,8 @@ class _Fingerprinter(cloudpickle.Pickler):
             return b"" if is_random else value.encode(errors="surrogatepass")
         if type(value) is CodeType:
             return [*(getattr(value, part) for part in _CODE), *_imported_later(value)]
+        if isinstance(value, type) and str(value.__module__).startswith("leakbench."):
+            return [value.__qualname__, code_digest(f"{value.__module__}:")]  # pickled by name
         if type(value) in (set, frozenset):
             return sorted(map(fingerprint, value))
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):

@@ -45,14 +45,14 @@ def conduct_apart(request: Request, launch: Launch, display: Display) -> Outcome
         errors="replace",
     )
     assert process.stdin and process.stdout
-    said = {}
+    said: dict[str, Any] = {}
     with process:
         try:
             with process.stdin:
                 process.stdin.write(order)
             for line in process.stdout:
                 text, _, event = line.rstrip("\n").partition(MARK)
-                kind, content = json.loads(event) if event else ("say", text)
+                kind, content = json.loads(event or json.dumps(["say", text]))
                 said[kind] = content
                 if kind == "say":
                     display.say(content)
