@@ -312,10 +312,12 @@ def _headline(case: _Case, same: Sequence[Verdict]) -> str:
         seen = (
             f"A leak of {most:.0f}% was seen but may be luck"
             if most >= LEAKS
-            else "No clear leak was seen"
+            else f"The largest leak seen was {most:.0f}%"
+            if deciding
+            else "No leak was measured"
         )
         sentences = [
-            f"{seen}, and privacy is not shown: "
+            f"{seen}. Privacy is not shown: "
             f"{'; '.join(flag.subject[0].lower() + flag.subject[1:] for flag in reasons)}.",
             reasons[0].remedy,
             *[cost] * bool(kept),

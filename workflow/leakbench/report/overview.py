@@ -52,7 +52,8 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
                 "marker": style.series(len(said))["marker"],
             }
             axes.vlines(x, max(worst.low, 0), min(max(worst.high, 0), 100), look["color"], lw=0.8)
-            label = style.literal(_label(own), 25)
+            # A low leak from weak attackers must not pass for having reached the goal.
+            label = style.literal(_label(own) + " (no verdict)" * (own.verdict == "undecided"), 25)
             axes.plot(x, worst.shown, ls="", ms=8, fillstyle="none", mew=1.4, label=label, **look)
             utility = "not measured" if own.utility is None else f"{own.utility:.0f}%"
             said.append(f"{_label(own)}: leak {worst.shown:.0f}%, utility {utility}.")
@@ -64,6 +65,8 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
     axes.grid(False)
     style.legend_below(figure, columns=2, handlelength=1, columnspacing=1)
     note = "100% is as if unprotected. Upright lines are 95% intervals."
+    if any(own.verdict == "undecided" for scheme in verdicts for own in scheme.settings):
+        note += " Where there is no verdict, the true leak may be far higher."
     return Figure("leak-utility", "Leak against utility", figure, note, " ".join(said))
 
 
