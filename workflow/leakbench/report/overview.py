@@ -43,7 +43,7 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
         place = (max(left, 0) + 2, top - 2)
         axes.annotate(label, place, va="top", color="#555555", style="italic", fontsize=8.5)
     said: list[str] = []
-    left = -4.0
+    edge = -4.0
     for index, scheme in enumerate(verdicts):
         for own in (own for own in scheme.settings if own.attacks):
             worst, x = own.attacks[0], UNMEASURED if own.utility is None else own.utility
@@ -57,10 +57,10 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
             axes.plot(x, worst.shown, ls="", ms=8, fillstyle="none", mew=1.4, label=label, **look)
             utility = "not measured" if own.utility is None else f"{own.utility:.0f}%"
             said.append(f"{_label(own)}: leak {worst.shown:.0f}%, utility {utility}.")
-            left = min(left, x - 10)
+            edge = min(edge, x - 10)
     ticks = {UNMEASURED: "not\nmeasured"} | {x: str(x) for x in range(0, 101, 25)}
     axes.set_xticks(list(ticks), list(ticks.values()))
-    axes.set(xlim=(left, 106), ylim=(-6, 112), yticks=range(0, 101, 25))
+    axes.set(xlim=(edge, 106), ylim=(-6, 112), yticks=range(0, 101, 25))
     axes.set(xlabel="Utility: what its user keeps (%)", ylabel="Leak: what an attacker gets (%)")
     axes.grid(False)
     style.legend_below(figure, columns=2, handlelength=1, columnspacing=1)
