@@ -80,4 +80,4 @@ INVERSION = (
 )
 D_SYS = Metric("link_d_sys", "Linkability D_sys", None, False, _d_sys, "link")
 LINKING = (Metric("link_eer", "Linking EER (%)", 50, True, _eer, "link"), D_SYS)
-METRICS = [EER, FRR, *INVERSION, *LINKING]
+METRICS = [EER, FRR, *INVERSION, *LINKING, _percent("accuracy", "Digits recognised", "digit")]

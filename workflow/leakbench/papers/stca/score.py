@@ -66,6 +66,8 @@ def score(
         found["background_speakers"] = len(set(sheet.system.known.labels))
     sheet.add("plain", "control", Condition(count, sheet.s_x, 0), found)
     write_results(out, sheet.rows)
+    about = {"samples": min(count, len(sheet.identities)), "dimension": len(sheet.system.mean)}
+    (out / "corpus.json").write_text(json.dumps({sheet.dataset: about}))
     if (shape := sheet.truth.image_shape) is not None:
         images = {key: rows.reshape(-1, *shape) for key, rows in examples.items()}
         np.savez_compressed(out / "template_examples.npz", allow_pickle=False, **images)

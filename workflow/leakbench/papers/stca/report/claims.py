@@ -66,7 +66,8 @@ def _cnn_ahead(rows: pd.DataFrame) -> Outcome:
     )
     return _outcome([*(ratios < 1), *(lead >= 0)]), (
         f"The CNN has {ratios.min():.0%} to {ratios.max():.0%} of the pseudo-inverse's error. Its "
-        f"lead in digits recognised is least at S_ns = {lead.idxmin()[0]}: {lead.min():+.1f} points"
+        f"lead in digits recognised is least at (S_ns, S_x) = {tuple(map(int, lead.idxmin()))}: "
+        f"{lead.min():+.1f} points"
     )
 
 
