@@ -59,7 +59,7 @@ def test_a_full_disk_is_named_and_leaves_no_partial_result(finished_gaussian, tm
     lab = finished_gaussian.clone(tmp_path / "lab")
     (lab.path / "data").mkdir()
     with isolated(lab) as small:
-        small("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", "data")
+        small("mount", "-t", "tmpfs", "-o", "size=680k", "tmpfs", "data")
         printed = small.study(fails=True)
         assert "No space is left" in "\n".join(printed.splitlines()[-3:])
         assert small("find", "data/demo", "-name", "job.json"), "some jobs should have fitted"

@@ -77,7 +77,7 @@ def test_paper_runs_from_download_to_report_through_slurm(checkout, tmp_path):
         with lab.started(*SUBMIT, "--config=small.yaml", "--retries=0", log=log) as run:
             assert run.wait(3 * PATIENCE) == 0
         jobs = submitted(lab)
-    assert "GPU-hours" in log.read_text().splitlines()[0]
+    assert "GPU-hours" in log.read_text().partition("submitted")[0]
     assert {job.state for job in jobs} == {"COMPLETED"}
     rules = {job.rule for job in jobs}
     assert rules >= {"keygen", "encrypt", "train_attacker", "train_verifier", "recognise", "report"}

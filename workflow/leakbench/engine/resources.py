@@ -1,13 +1,18 @@
 """What a Snakemake rule asks of the machine or the cluster."""
 
+import os
 from typing import Any
 
 from leakbench.engine.machine import uses_gpu, within_limit
 
+_ALLOCATED = ("SLURM_GPUS", "SLURM_GPUS_ON_NODE", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS")
+
 
 def gpus_asked(workflow: Any) -> int:
-    """On a compute node, Snakemake lowers this to what the job was submitted with."""
-    return int(workflow.remote_exec or uses_gpu(workflow.non_local_exec))
+    """A compute node plans the job again, and must not ask for a GPU that it was not given."""
+    if not workflow.remote_exec:
+        return int(uses_gpu(workflow.non_local_exec))
+    return int("SLURM_JOB_ID" not in os.environ or any(map(os.environ.get, _ALLOCATED)))
 
 
 def gpus_given(resources: Any) -> int:

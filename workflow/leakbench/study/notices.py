@@ -1,5 +1,6 @@
 """What the user is told before the first job, and after a failed one."""
 
+import re
 import sys
 from logging import LogRecord
 
@@ -32,7 +33,7 @@ def before_jobs(study: Graph, paper_scale: bool, cluster: bool = False) -> None:
 def note_failure(study: Graph, record: LogRecord) -> bool:
     """A log filter that keeps the cluster's word on a job that it refused or killed."""
     if message := getattr(record, "rule_msg", None):
-        cause = message.partition("sbatch call:")[0].strip()
+        cause = re.split("sbatch call:|Detailed failure|For further", message)[0].strip()
         logs = getattr(record, "log", [])[1:]  # Slurm's own, which a refused job lacks
         for job in filter(None, map(study.jobs.get, getattr(record, "output", ()))):
             if record.levelname == "ERROR" and not study.failure(job).exists():
