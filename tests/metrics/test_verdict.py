@@ -15,6 +15,10 @@ IGNORANT = rates("mine", "ignorant", wer=99, eer=49)
 TRAINED = rates("mine", "semi-informed", wer=97, eer=48)
 CONTROL = rates("weak", "semi-informed", role="positive-control", wer=5, eer=5)
 HOLDS = PLAIN + KEEPS_WORDS + IGNORANT + TRAINED + CONTROL
+ACCEPTED = [
+    row | {"secret": "speaker"}
+    for row in rates("none", "plain", accepted=96) + rates("mine", "ridge", accepted=15)
+]
 
 
 def verdict(rows, hides=("speaker",), keeps=("words",)):
@@ -61,6 +65,7 @@ def test_resists_is_earned_with_everything_in_place():
         (HOLDS + rates("mine", "restorer", spread=5, eer=44), "too uncertain", "more speakers"),
         (HOLDS + rates("mine", "restorer", eer=70), "worse than chance", "labels"),
         (HOLDS + rates("mine", "restorer", exact=3), "came back exactly", "scheme"),
+        (HOLDS + ACCEPTED, "reconstructions were accepted", "--set"),
         (HOLDS + changed(TRAINED, flag="improving"), "still improving", "semi_informed.steps"),
         (HOLDS + changed(TRAINED, flag="untrained;synthetic"), "synthetic", "--training"),
         (

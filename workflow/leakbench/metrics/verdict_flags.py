@@ -111,6 +111,7 @@ def flags(attacks: Sequence[Share], idle: set[str], kind: str) -> list[Flag]:
         *_weak_controls(attacks, kind),
         *_few_subjects(attacks, kind),
         *_some_came_back(attacks),
+        *_some_accepted(attacks),
     ]
 
 
@@ -208,4 +209,16 @@ def _some_came_back(attacks: Sequence[Share]) -> Iterator[Flag]:
             "Some samples came back exactly",
             f"That is {worst.percent:.2g}% of them ({_which([worst.row])}).",
             "Check how the scheme treats those samples, and that DATA holds no empty ones.",
+        )
+
+
+def _some_accepted(attacks: Sequence[Share]) -> Iterator[Flag]:
+    """A small share is no small leak to the people whose reconstructions pass."""
+    clear = [s for s in attacks if s.row["metric"].startswith("accepted") and s.widened[0] > 0]
+    if clear and not any(share.leaks for share in attacks):
+        worst = max(clear, key=lambda share: share.percent)
+        yield Flag(
+            "Some reconstructions were accepted",
+            f"That is {worst.row['value']:.2g}% of them, beyond chance ({_which([worst.row])}).",
+            "Try stronger settings of the scheme (--set).",
         )

@@ -17,88 +17,35 @@ from leakbench.metrics.speech import EER, METRICS, balanced_accuracy, identifica
 from leakbench.metrics.verification import det_curve, eer
 from leakbench.report.escaping import spreadsheet
 from leakbench.study.results import write_results, write_rows
-from leakbench.study.speech.adaptation import Background, fusion_weights, label_of, unit
-from leakbench.study.speech.listing import read_json, read_listing, read_truth
-from leakbench.study.speech.outputs import Row, load_rows
+from leakbench.study.speech.adaptation import fusion_weights, label_of
+from leakbench.study.speech.embedding import Condition, Embedder, View
+from leakbench.study.speech.listing import read_json, read_truth
+from leakbench.study.speech.outputs import Row
 from leakbench.study.speech.protocol import Protocol, pooled
 from leakbench.study.speech.sampling import rank
 from leakbench.study.speech.training_flags import training_flags
 
 MOST_POOLED = 3  # utterances of one speaker
-Condition = Mapping[str, Any]  # as conditions.Condition, with jobs as indices of folders
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """The evaluation's embeddings by one verifier, with the back end of each fold."""
-
-    tried: np.ndarray
-    backgrounds: Sequence[Background | None]
-    pooled_vectors: np.ndarray
 
 
 @dataclass
 class Scorer:
-    folders: Sequence[Path]
+    embedder: Embedder
     truth: Mapping[str, Utterance]
     protocol: Protocol | None
-    folds: Sequence[Sequence[int]]
-    plain: Condition
-    shrinkage: float
-    pretrained: Sequence[str]
     columns: Sequence[str]
     metrics: Sequence[Metric]
     seed: int
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
     scores: dict[str, np.ndarray] = field(default_factory=dict)
-    _backgrounds: dict[Any, Background | None] = field(default_factory=dict)
-
-    def rows(self, indices: Sequence[int], scope: str | None = None) -> list[Row]:
-        rows = load_rows(*(self.folders[index] for index in indices))
-        return [row for row in rows if scope in (None, row["key_scope"])]
-
-    @cached_property
-    def training(self) -> list[dict[str, Utterance]]:
-        return [{u.id: u for u in read_listing(*(self.folders[i] for i in f))} for f in self.folds]
-
-    @cached_property
-    def attacked(self) -> list[np.ndarray]:
-        """Which utterances each fold's attacker meets: all, or those that it did not train on."""
-        is_crossed = len(self.folds) > 1
-        return [
-            np.array([not (is_crossed and n in own) for n in self.truth]) for own in self.training
-        ]
 
     @cached_property
     def references(self) -> dict[str, str | None]:
         """Without transcripts, the words are those that the recogniser hears in plain speech."""
-        heard = {row["id"]: row["text"] for row in self.rows(self.plain["outputs"])}
+        heard = {
+            row["id"]: row["text"] for row in self.embedder.rows(self.embedder.plain["outputs"])
+        }
         return {n: heard.get(n) if u.text is None else u.text for n, u in self.truth.items()}
-
-    def background(self, condition: Condition, fold: int, model: str) -> Background | None:
-        indices = (condition["background"] or self.plain["background"])[fold]
-        if (key := (*indices, fold, model)) not in self._backgrounds:
-            known = self.training[fold]
-            rows = [
-                r
-                for r in self.rows(indices)
-                if r["id"] in known and r["key_scope"] in ("", "sample")
-            ]
-            is_adapted = indices != self.plain["background"][fold]
-            shrinkage = self.shrinkage if is_adapted or model not in self.pretrained else None
-            vectors = np.array([row["embeddings"][model] for row in rows])
-            utterances = [known[row["id"]] for row in rows]
-            self._backgrounds[key] = Background(utterances, vectors, shrinkage) if rows else None
-        return self._backgrounds[key]
-
-    def view(self, condition: Condition, rows: Sequence[Row], model: str) -> View:
-        vectors = np.stack([row["embeddings"][model] for row in rows])
-        tried = unit(vectors - vectors.mean(0))  # for want of any training speech
-        backgrounds = [self.background(condition, f, model) for f in range(len(self.folds))]
-        for own, background in zip(self.attacked, backgrounds, strict=True):
-            if background:
-                tried[own] = background.embed(vectors[own])
-        return View(tried, backgrounds, vectors)
 
     def samples(self, rows: Sequence[Row], words: str | None) -> pd.DataFrame:
         frame = pd.DataFrame(rows).drop(columns="embeddings")
@@ -113,7 +60,7 @@ class Scorer:
         for column in self.columns:
             true = [label_of(utterance, column) for utterance in self.truth.values()]
             guessed = np.full(len(true), None)
-            for own, background in zip(self.attacked, view.backgrounds, strict=True):
+            for own, background in zip(self.embedder.attacked, view.backgrounds, strict=True):
                 guessed[own] = background and background.infer(column, view.pooled_vectors[own])
             cells |= {f"true {column}": true, f"guessed {column}": guessed}
             metrics.append(balanced_accuracy(column, len(set(true) - {None})))
@@ -150,7 +97,7 @@ class Scorer:
         name = [label["attack"], label["key_scope"], label["model"], label.get("seed")]
         self.scores[" ".join(map(str, filter(None, name)))] = trials.score.to_numpy()
         evidence = Evidence(samples, trials, self.seed, {"enrolled": enrolled, "embeddings": tried})
-        galleries = [self.protocol.gallery(enrolled, tried, own) for own in self.attacked]
+        galleries = [self.protocol.gallery(enrolled, tried, own) for own in self.embedder.attacked]
         self.add(label, evidence, [*self.metrics, *more, *identification(galleries, self.seed)])
         return evidence
 
@@ -164,9 +111,13 @@ class Scorer:
     def condition(self, condition: Condition) -> Iterator[tuple[View, Condition, Evidence]]:
         """Measure it under each verifier. What does not rest on one is measured with the first."""
         label = dict(condition["label"])
-        if not (rows := self.rows(condition["outputs"], condition["rows"] or label["key_scope"])):
+        if not (
+            rows := self.embedder.rows(
+                condition["outputs"], condition["rows"] or label["key_scope"]
+            )
+        ):
             return
-        histories = [self.folders[index] / "history.json" for index in condition["runs"]]
+        histories = [self.embedder.folders[index] / "history.json" for index in condition["runs"]]
         checks = [read_json(file) for file in histories if file.exists()]
         flags = [label.get("flag"), *(flag for run in checks for flag in training_flags(run))]
         label["flag"] = ";".join(dict.fromkeys(filter(None, flags)))
@@ -179,9 +130,11 @@ class Scorer:
         if not (self.protocol and models):
             self.add(label, Evidence(samples, None, self.seed), self.metrics)
         for model in models if self.protocol else ():
-            view = enrolled = self.view(condition, rows, model)
+            view = enrolled = self.embedder.view(condition, rows, model)
             if condition["enrols_plain"]:
-                enrolled = self.view(self.plain, self.rows(self.plain["outputs"]), model)
+                enrolled = self.embedder.view(
+                    self.embedder.plain, self.embedder.rows(self.embedder.plain["outputs"]), model
+                )
             cells, probes = self.probed(view)
             own = label | {"model": model}
             yield (
@@ -199,7 +152,7 @@ class Scorer:
         if len(members) > 1:
             views = [member[0] for member in members]
             fused = np.hstack([view.tried for view in views])
-            for fold, own in enumerate(self.attacked):
+            for fold, own in enumerate(self.embedder.attacked):
                 weights = fusion_weights([b for view in views if (b := view.backgrounds[fold])])
                 fused[own] *= np.repeat(np.sqrt(weights), [view.tried.shape[1] for view in views])
             label |= {"attack": "fusion", "model": "fusion"}
@@ -218,6 +171,7 @@ def score(
     out: Path,
     labels: Path,
     conditions: Sequence[Condition],
+    columns: Sequence[str],
     metrics: Sequence[str],
     names: bool,
     title: str,
@@ -228,10 +182,8 @@ def score(
     """Unless `names`, the files that a report may copy know speakers and trials by number."""
     truth = read_truth(labels)
     protocol = Protocol.read(trials, truth) if trials else None
-    chosen = [*METRICS, *map(plugins.load, metrics)]
-    scorer = Scorer(
-        truth=truth, protocol=protocol, metrics=chosen, seed=rank(seed, "bootstrap"), **study
-    )
+    embedder, chosen = Embedder(list(truth), **study), [*METRICS, *map(plugins.load, metrics)]
+    scorer = Scorer(embedder, truth, protocol, columns, chosen, rank(seed, "bootstrap"))
     adapted = defaultdict(list)
     for condition in conditions:
         for view, label, evidence in scorer.condition(condition):
