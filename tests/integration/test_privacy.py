@@ -18,8 +18,8 @@ class Reversed:
     def __init__(self, pin):
         self.pin = pin
 
-    def recover(self, intercepted):
-        return intercepted.signal[::-1]
+    def recover(self, waveform):
+        return waveform[::-1]
 
 class Scaled:
     def __init__(self, secret, table):
@@ -29,6 +29,8 @@ class Scaled:
         return 2 * vectors
 
 class Guess:
+    knows_parameters = False
+
     def __init__(self, background, **options):
         self.mean = background.samples.mean(0)
 
@@ -101,7 +103,13 @@ def test_a_study_whose_consent_was_withdrawn_publishes_nothing_of_it(speech, rec
                 "trials": str(speech.path / "corpus/trials"),
             },
             "training": {"path": str(speech.path / "corpus/train")},
-            "attacks": {"mine": {"function": "mine.py:Reversed", "options": {"pin": PIN}}},
+            "attacks": {
+                "mine": {
+                    "function": "mine.py:Reversed",
+                    "threat": "semi-informed",
+                    "options": {"pin": PIN},
+                }
+            },
             "schemes": {"orthogonal": {"sweep": {"n_keys": [3]}, "hides": ["speaker", "ward"]}},
             "n_keys": None,
         },
@@ -121,7 +129,8 @@ def test_a_study_whose_consent_was_withdrawn_publishes_nothing_of_it(speech, rec
     files = published(speech, tmp_path)
     assert not leaks(files, recordings)
     assert b"ward_accuracy" in files["results.csv"] and b"<audio" not in files["report.html"]
-    assert next(speech.path.glob("data/demo/keygen/*/3.json")).read_bytes() in files.values()
+    [weights] = speech.path.glob("data/demo/download_model/*/weights.safetensors")
+    assert weights.read_bytes() in files.values(), "what is public is still shared"
 
 
 def test_recordings_that_the_user_asks_for_stay_apart_and_shards_change_no_result(
