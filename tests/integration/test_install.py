@@ -90,7 +90,7 @@ def test_bench_builds_once_and_again_after_a_change_or_a_failure(bare, tmp_path,
         bare("./bench", "run", "bash", "-c", "type -P leakbench")
         == f"{bare.path}/.env/bin/leakbench\n"
     )
-    bare.replace("pyproject.toml", '"scipy"', '"scipy>=1"')
+    bare.replace("pyproject.toml", '"scipy', '"tqdm", "scipy')
     assert "building" in bare("./bench", "setup")
     calls = (tmp_path / "bin" / f"{tool}.calls").read_text()
     assert calls.startswith("create" if tool == "micromamba" else "env create")

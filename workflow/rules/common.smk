@@ -49,6 +49,14 @@ onstart:
         logger.addFilter(lambda record: note_failure(study, record))
 
 
+onsuccess:
+    # A killed run may leave a whole output marked as incomplete, which would stop `--report`.
+    for job in workflow.dag.jobs:
+        for output in job.output:
+            if not workflow.persistence.metadata(output):
+                workflow.persistence.cleanup_metadata(output)
+
+
 onerror:
     stop(after_failure(study))
 
