@@ -116,7 +116,8 @@ def fine_tune(
     def step_losses(step: int) -> Iterator[Tensor]:
         for position in range(step * recipe.batch, (step + 1) * recipe.batch):
             utterance, recording, heard = training.pair(training.index(position), position)
-            if step >= recipe.matching_steps and has_words and len(heard) <= _MOST_SAMPLES:
+            is_ctc = recipe.ctc_steps and step >= recipe.matching_steps
+            if is_ctc and has_words and len(heard) <= _MOST_SAMPLES:
                 yield losses.ctc(losses.states(heard, student.depth), utterance)[0] / recipe.batch
             else:
                 yield losses.matching(losses.states(heard, losses.depth), recording) / recipe.batch
@@ -134,8 +135,9 @@ def fine_tune(
             values.append(float(loss))
         check = {"validation_loss": float(np.mean(values))}
         if has_words:
-            wer = word_errors([u.text or "" for u in validation.utterances], texts).wer
-            check |= {"validation_wer": 100 * wer, "blank_share": texts.count("") / len(texts)}
+            errors = word_errors([u.text or "" for u in validation.utterances], texts)
+            check |= {"validation_wer": 100 * errors.wer, "validation_words": errors.words}
+            check["blank_share"] = texts.count("") / len(texts)
         return check
 
     def part(*prefixes: str) -> list[Tensor]:

@@ -148,14 +148,13 @@ class Attackers:
                 method=methods[0],
             )
             if words and methods[0].model == track.deployed[0]:
-                if self.models:
+                if self.models:  # its back end learns what separates plain from restored speech
+                    both = background and [
+                        [*a, *b] for a, b in zip(track.plain_background, background, strict=True)
+                    ]
+                    own = label | {"attack": f"{name}-plain-enrolment"}
                     yield Condition(
-                        label | {"attack": f"{name}-plain-enrolment"},
-                        outputs,
-                        self.models,
-                        None,
-                        enrols_plain=True,
-                        runs=runs,
+                        own, outputs, self.models, None, both, enrols_plain=True, runs=runs
                     )
                 if track.listener:
                     yield Condition(label, list(map(track.listened, outputs)), words="listener")

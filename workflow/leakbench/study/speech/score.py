@@ -133,7 +133,7 @@ class Scorer:
             view = enrolled = self.embedder.view(condition, rows, model)
             if condition["enrols_plain"]:
                 enrolled = self.embedder.view(
-                    self.embedder.plain, self.embedder.rows(self.embedder.plain["outputs"]), model
+                    condition, self.embedder.rows(self.embedder.plain["outputs"]), model
                 )
             cells, probes = self.probed(view)
             own = label | {"model": model}
