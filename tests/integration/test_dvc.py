@@ -52,7 +52,10 @@ def test_a_clone_pulls_from_a_folder_and_rebuilds_the_report_without_a_model(spe
         shutil.rmtree(clone.path / folder)
     assert clone.to_do() == {"report/demo", "publish"}
     clone.study()
-    assert contents(clone.path / "reports") == contents(speech.path / "reports")
+    rebuilt, pulled = (contents(lab.path / "reports/demo") for lab in (clone, speech))
+    changed = {name for name in rebuilt | pulled if rebuilt.get(name) != pulled.get(name)}
+    naming_the_commit = {"provenance.json", "report.html"}
+    assert {name for name in changed if not name.startswith(".stamp")} == naming_the_commit
 
 
 def test_a_clone_pulls_from_s3(gaussian, s3_endpoint, tmp_path):
