@@ -107,6 +107,11 @@ def test_a_result_is_reused_only_for_audio_that_the_model_cannot_tell_apart(mode
         assert models.run(changed)["text"] == models.run(SPEECH)["text"]
 
 
+def test_a_result_without_words_does_not_stand_for_one_with_them(model):
+    models, known = Models([model], "float32"), [(SPEECH, EARLIER | {"text": None})]
+    assert models.run(SPEECH, known=known)["text"] == models.run(SPEECH)["text"] is not None
+
+
 def test_the_encrypted_model_reuses_the_plain_result_only_under_the_correct_key(model):
     models = Models([model], "float32")
     key, other = (Orthogonal(3).keygen(np.random.default_rng(seed)) for seed in (0, 1))

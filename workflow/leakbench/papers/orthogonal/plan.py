@@ -53,7 +53,9 @@ class _Attackers(Attackers):
 
     def scopes(self, attack: str) -> dict[str, bool]:
         is_shared = self.track.speakers and attack in self.track.settings.shared_key
-        return ({"system": False} if is_shared else {}) | self.target.scopes
+        return self.target.scopes | (
+            {"system": "system" in self.target.scopes} if is_shared else {}
+        )
 
     def started(self, prepare: str) -> list[Method]:
         """After steps on mixed N, which all attackers with this preparation share."""

@@ -22,7 +22,7 @@ class PackedConvolution(nn.Module):
 
     def __init__(self, conv: nn.Conv1d) -> None:
         super().__init__()
-        self.bias = conv.bias
+        self.bias, self.least = conv.bias, int(conv.padding[0]) + 1
         self.geometry = [0, conv.padding[0]], [1, 1], [1, 1], conv.groups
         self.packed = torch.ops.mkldnn._reorder_convolution_weight(
             conv.weight[:, :, None].bfloat16(), *self.geometry, [1, conv.in_channels, 1, 256]
@@ -30,7 +30,7 @@ class PackedConvolution(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         # Unless the input is longer than its padding, oneDNN takes a path a hundred times slower.
-        length = max(len(frames), self.geometry[0][1] + 1)
+        length = max(len(frames), self.least)
         image = pad(frames, (0, 0, 0, length + -length % _FRAMES - len(frames)))[
             None, None
         ].permute(0, 3, 1, 2)

@@ -69,7 +69,7 @@ class Models:
     def run(self, waveform: np.ndarray, words: bool = True, known: Known | None = None) -> Output:
         """Reuse a result in `known` if it came from the same signal, and add a new one to it."""
         for earlier, output in known or ():
-            if self.is_same(earlier, waveform):
+            if (output["text"] is not None or not words) and self.is_same(earlier, waveform):
                 return self.part_of(output, words)
         from leakbench.speech.models.inference import frame
 
