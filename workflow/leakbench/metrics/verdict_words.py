@@ -87,18 +87,25 @@ def leak_sentences(
         some = [name for name in settings if any(s.row["setting"] == name for s in own)]
         return at(some) if len(some) < len(settings) else ""
 
+    named: list[str] = []
+
+    def opening(own: Sequence[Share]) -> str:
+        named.append(who := attacker(own[0], name_data))
+        who = "the same attacker" if named[-2:-1] == [who] else who
+        return capital(", ".join(filter(None, (where(own).strip(), who))))
+
     if back:
         implied = [secret_words(secret) for secret in hides if secret != back[0].secret]
         yield (
-            f"{capital(attacker(back[0], name_data))} gets back {secret_words(back[0].secret)}"
-            f"{where(back)}{f', and with it {listed(implied)}' if implied else ''}."
+            f"{opening(back)} gets back {secret_words(back[0].secret)}"
+            f"{f', and with it {listed(implied)}' if implied else ''}."
         )
-    clauses: dict[str, list[str]] = {}
+    alike: dict[tuple[str, str], list[list[Share]]] = {}
     for own in grouped((s for s in leaks if s.row["setting"] not in covered), "secret"):
-        clause = f"{secret_words(own[0].secret)}{where(own)} {_as_well(own)}"
-        clauses.setdefault(attacker(own[0], name_data), []).append(clause)
-    for who, what in clauses.items():
-        yield f"{capital(who)} can make out {listed(what)} as with no protection."
+        alike.setdefault((attacker(own[0], name_data), where(own)), []).append(own)
+    for secrets in alike.values():
+        what = listed(f"{secret_words(own[0].secret)} {_as_well(own)}" for own in secrets)
+        yield f"{opening(secrets[0])} can make out {what} as with no protection."
 
 
 def cost_sentence(kept: Sequence[Share]) -> str:

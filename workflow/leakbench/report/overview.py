@@ -15,6 +15,7 @@ from leakbench.report.numbers import interval
 from leakbench.report.parts import Figure, Table
 
 UNMEASURED = -14  # where a setting with no measured utility is drawn
+APART = 3  # points of leak that the eye can tell apart
 ZONES = (  # label, colour, utility from and to, leak from and to
     (TITLES["broken"], "#f6dde2", -25, 106, BROKEN, 112),
     (TITLES["leaks"], "#fbeedd", -25, 106, LEAKS, BROKEN),
@@ -43,7 +44,7 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
         place = (max(left, 0) + 2, top - 2)
         axes.annotate(label, place, va="top", color="#555555", style="italic", fontsize=8.5)
     said: list[str] = []
-    edge = -4.0
+    edge, dotted = -4.0, ""
     for index, scheme in enumerate(verdicts):
         for own in (own for own in scheme.settings if own.attacks):
             worst, x = own.attacks[0], UNMEASURED if own.utility is None else own.utility
@@ -55,6 +56,10 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
             # A low leak from weak attackers must not pass for having reached the goal.
             label = style.literal(_label(own) + " (no verdict)" * (own.verdict == "undecided"), 25)
             axes.plot(x, worst.shown, ls="", ms=8, fillstyle="none", mew=1.4, label=label, **look)
+            alone = next((share for share in own.attacks if share.row["held"] == 1), worst)
+            if worst.shown - alone.shown > APART:
+                axes.plot([x, x], [worst.shown, alone.shown], ":", ms=4, markevery=[1], **look)
+                dotted = " A dotted line leads to the leak from one sample alone."
             utility = "not measured" if own.utility is None else f"{own.utility:.0f}%"
             said.append(f"{_label(own)}: leak {worst.shown:.0f}%, utility {utility}.")
             edge = min(edge, x - 10)
@@ -64,7 +69,7 @@ def leak_utility_figure(verdicts: Sequence[Verdict]) -> Figure:
     axes.set(xlabel="Utility: what its user keeps (%)", ylabel="Leak: what an attacker gets (%)")
     axes.grid(False)
     style.legend_below(figure, columns=2, handlelength=1, columnspacing=1)
-    note = "100% is as if unprotected. Upright lines are 95% intervals."
+    note = "100% is as if unprotected. Upright lines are 95% intervals." + dotted
     if any(own.verdict == "undecided" for scheme in verdicts for own in scheme.settings):
         note += " Where there is no verdict, the true leak may be far higher."
     return Figure("leak-utility", "Leak against utility", figure, note, " ".join(said))

@@ -302,6 +302,6 @@ class Track:
             job,
             name=f"listener-{job.name}",
             params={**job.params, "backends": {}, "language": self.settings.language},
-            inputs=inputs | {"listener": self.listener},
+            inputs={**inputs, "listener": self.listener or []},
             locations={k: v for k, v in job.locations.items() if k != "verifiers"},
         )
