@@ -49,9 +49,10 @@ def test_a_notebooks_scheme_is_audited_and_an_equal_one_resumes(lab, capsys):
     assert set(done.results.scheme) == {"none", "Mine"}
     assert "Does not protect" in repr(done) and "data:image/png" in done._repr_html_()
 
+    Path("out/logs/private/audit-1/snakemake.log").unlink()
     again = leakbench.audit(vectors, scheme=cell(source, "2.py")["Mine"](), **options)
     assert again.report == done.report and again.results.equals(done.results)
-    assert "Nothing to be done" in Path("out/logs/private/audit-1/snakemake.log").read_text()
+    assert not Path("out/logs/private/audit-1/snakemake.log").exists()
     assert callable(leakbench.audit)
 
 

@@ -60,6 +60,10 @@ class Broken:
     def protect(self, waveform, rng):
         return waveform * float("nan")
 
+class Flipper:
+    def recover(self, signal):
+        return signal[::-1]
+
 def turn_back(intercepted):
     assert set(vars(intercepted)) == {"signal", "block_size", "stride"}
     return intercepted.signal[::-1]
@@ -220,6 +224,7 @@ def test_a_users_scheme_attack_and_folders_go_through_the_same_study(
     }
     speech = tiny.speech_settings(checkpoint, n_keys=[], schemes=schemes)
     speech["attacks"]["turn-back"] = {"function": "my_plug_ins.py:turn_back", "schemes": "reversed"}
+    speech["attacks"]["flip"] = {"function": "my_plug_ins.py:Flipper", "schemes": "reversed"}
     study = run_study(tmp_path, speech=speech)
     assert study.attacks("untrained") == {"ignorant", "protected-enrolment"}
     assert study.attacks("entry") == study.attacks("untrained") | {
@@ -228,7 +233,7 @@ def test_a_users_scheme_attack_and_folders_go_through_the_same_study(
         "fusion",
         "pooled",
     }
-    assert study.attacks("reversed") == study.attacks("entry") | {"turn-back"}
+    assert study.attacks("reversed") == study.attacks("entry") | {"turn-back", "flip"}
     assert study.value(attack="turn-back", metric="eer") == study.value(
         attack="plain", metric="eer"
     )

@@ -77,7 +77,7 @@ RAISED = {
         "training",
     ),
     "worse-than-guessing": ("An attack did worse than guessing", "That holds for", "training"),
-    "no-code": ("The attackers could not run the scheme", "That left only", "training"),
+    "no-code": ("The attackers could not run the scheme", "No key thief joined", "training"),
     "no-transcripts": (
         "There are no transcripts",
         "The recogniser's transcript of the original stands in for",

@@ -18,6 +18,8 @@ from filelock import Timeout
 
 from leakbench.engine.graph import Graph
 from leakbench.engine.ownership import check_owner, claim, run_lock
+from leakbench.engine.prune import withdraw
+from leakbench.engine.publish import is_intact
 from leakbench.engine.sharing import keep_out_of_git
 from leakbench.engine.store import check_whole
 from leakbench.errors import InputError
@@ -117,7 +119,13 @@ def execute(study: Graph, file: Path, launch: Launch, display: Display) -> Outco
     """Run in the current directory."""
     for line in study.read:
         display.say(line)
-    claim(study.name, file).release()  # waits for a plain `snakemake`, and says so
+    lock = claim(study.name, file)  # waits for a plain `snakemake`, and says so
+    try:
+        withdraw(study)
+    finally:
+        lock.release()
+    if not (study.pending or launch.verbose) and is_intact(study.stamp):
+        return _outcome(study)
     for failure in study.failures:
         failure.unlink()
     keep_out_of_git(Path("logs/private"))  # Snakemake repeats what a job says of private data
@@ -154,6 +162,10 @@ def execute(study: Graph, file: Path, launch: Launch, display: Display) -> Outco
         last = [] if study.failures else log.read_text(errors="replace").splitlines()[-LOG_LINES:]
         said = "\n".join([f"Snakemake stopped. The end of {log.resolve()}:", *last])
         raise InputError(said if last else after_failure(study).removeprefix("leakbench: "))
+    return _outcome(study)
+
+
+def _outcome(study: Graph) -> Outcome:
     folder = study.stamp.parent.resolve()
     return Outcome(json.loads((folder / "verdicts.json").read_bytes()), folder / "report.html")
 

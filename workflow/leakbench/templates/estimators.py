@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from leakbench.errors import InputError
 from leakbench.plugins import load
 from leakbench.templates.attacks.catalogue import resolve
-from leakbench.templates.attacks.interface import Background, Observation
+from leakbench.templates.attacks.interface import Background, Observation, knows_parameters
 from leakbench.templates.attacks.running import candidates
 from leakbench.templates.encoder import ProjectionKind, Scheme, draw_projection
 from leakbench.templates.secret import (
@@ -186,7 +186,7 @@ class Reconstructor(BaseEstimator):
         check_is_fitted(self)
         templates = check_templates(np.asarray(X), self.scheme)
         # Blocks bound the memory. A black-box attack would train again for each, so it gets one.
-        size = BLOCK if self.attack_.knows_parameters else len(templates)
+        size = BLOCK if knows_parameters(self.attack_) else len(templates)
         blocks = np.split(templates, range(size, len(templates), size))
         return np.vstack([self._reconstruct(block) for block in blocks])
 

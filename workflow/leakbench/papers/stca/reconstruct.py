@@ -10,7 +10,7 @@ import numpy as np
 from leakbench.papers.stca.conditions import Condition, System
 from leakbench.plugins import load
 from leakbench.study.templates.folders import stream
-from leakbench.templates.attacks.interface import Background, Observation
+from leakbench.templates.attacks.interface import Background, Observation, knows_parameters
 from leakbench.templates.attacks.running import STILL_IMPROVING, candidates, late_gain
 
 
@@ -33,7 +33,7 @@ class Attacker:
             templates,
             protect=partial(self.system.enrol, condition, imitated, self.known.rng),
             code=imitated[0].code,
-            encoder=encoder + f", {other}" * bool(other and not self.attack.knows_parameters),
+            encoder=encoder + f", {other}" * bool(other and not knows_parameters(self.attack)),
             source_noise=condition.source_noise * self.system.variance,
             granted=self.system.schemes(condition)[held],
         )
@@ -70,8 +70,8 @@ def run(
         np.save(out / f"{condition.key}.npy", estimates.clip(-limit, limit).astype(np.float16))
     improving = any(late_gain(curve) > STILL_IMPROVING for curve in attacker.known.curves.values())
     label = {
-        "threat": f"{'' if attacker.attack.knows_parameters else 'un'}known parameters",
-        "trained": bool(learnt) or not attacker.attack.knows_parameters,
+        "threat": f"{'' if knows_parameters(attacker.attack) else 'un'}known parameters",
+        "trained": bool(learnt) or not knows_parameters(attacker.attack),
         "flag": "improving" * improving,
     }
     (out / "attack.json").write_text(json.dumps([conditions, label]))

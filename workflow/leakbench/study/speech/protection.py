@@ -85,7 +85,7 @@ class Attacker:
     def view(self, protected: Protected, recording: np.ndarray) -> Intercepted:
         seen = protected.intercepted
         public = (seen.signal.copy(), seen.block_size, seen.stride)
-        if self.threat == "semi-informed":
+        if self.threat == "semi-informed" or self.learner:
             return threats.Informed(*public, protected.protector)
         if self.threat == "authorised":
             return threats.Authorised(*public, protected.protector, protected.key)

@@ -81,3 +81,8 @@ class Attack(Protocol):
     def reconstruct(self, observed: Observation) -> np.ndarray:
         """Return (N, n) estimates, or (C, N, n) candidates with the likeliest first."""
         ...
+
+
+def knows_parameters(attack: Attack) -> bool:
+    """An attack that does not say gets them, since a weak attacker is no evidence."""
+    return getattr(attack, "knows_parameters", True)

@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from leakbench.errors import InputError
-from leakbench.templates.attacks.interface import Attack, Observation
+from leakbench.templates.attacks.interface import Attack, Observation, knows_parameters
 
 THREATS = ("stolen-key", "known-pairs", "no-key")
 STILL_IMPROVING = 0.05
@@ -30,7 +30,7 @@ def candidates(attack: Attack, observed: Observation, dimension: int) -> np.ndar
     granted = replace(observed, known=observed.known if threat == "known-pairs" else None)
     if threat != "stolen-key":
         granted = replace(granted, protect=without_key, code=without_key)
-    if threat != "stolen-key" or not attack.knows_parameters:
+    if threat != "stolen-key" or not knows_parameters(attack):
         granted = replace(granted, granted=(), responses=None, restore=None)
     if threat == "known-pairs" and observed.known is None:
         raise InputError("An attack on known pairs runs only in an audit. Try learnt-linear.")
