@@ -55,14 +55,16 @@ def test_links_in_the_manual_lead_somewhere(page):
 def test_the_readme_quotes_the_committed_results():
     readme, mini = (PROJECT / "README.md").read_text(), PROJECT / "reports/mini"
     speech, templates = pd.read_csv(mini / "speech.csv"), pd.read_csv(mini / "templates.csv")
-    for condition in ("plain", "ignorant", "semi-informed", "key-recovery"):
-        own = speech.query("condition == @condition and scheme in ('none', 'orthogonal')")
+    speech["attacker"] = speech.threat.where(speech.condition != "plain", "plain")
+    speech = speech.query("scheme in ('none', 'orthogonal') and ~condition.str.contains('never')")
+    for attacker in ("plain", "ignorant", "semi-informed", "ciphertext-only"):
+        own = speech[speech.attacker == attacker]
         values = [
-            own[(own.metric == metric) & (own.n_keys.fillna(n) == n)].value.item()
+            own[(own.metric == metric) & (own.n_keys.fillna(n) == n)].value.min()
             for metric in ("wer", "eer")
             for n in (1, 9)
         ]
-        [row] = re.findall(rf"`{condition}`[^|]*\|(.*)\|", readme)
+        [row] = re.findall(rf"`{attacker}`[^|]*\|(.*)\|", readme)
         assert [float(cell) for cell in row.split("|")] == pytest.approx(values, abs=0.051)
     assert speech.query("condition == 'key-recovery' and metric == 'exact'").value.min() > 99
     digits = templates.query("dataset == 'mnist' and metric == 'accuracy' and templates == 1")
