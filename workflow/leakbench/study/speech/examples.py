@@ -35,7 +35,7 @@ def record_examples(
     clips = {"original": (recording, stock), "protected": (version.intercepted.signal, stock)}
     for name, attack in attackers.items():
         stack, fitted = ([folders[i] for i in attack[key]] for key in ("model", "fitted"))
-        if len(stack) > 1 or not any(map(is_idle, fitted)):
+        if not any(map(is_idle, stack[1:] or fitted)):
             attacker = load_attacker(model, precision, *fitted, **attack["arguments"])
             models = Models(stack, precision) if len(stack) > 1 else stock
             clips[name] = attacker(version, utterance, recording).waveform, models

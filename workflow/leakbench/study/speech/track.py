@@ -270,7 +270,8 @@ class Track:
     ) -> Job:
         method = methods[fold]
         is_stock = method.model == self.deployed[fold]
-        inputs["unless_idle"] = [m.fitted for m in methods] if method.fitted and is_stock else None
+        last_steps = [m.fitted if is_stock else m.model[-1] for m in methods]
+        inputs["unless_idle"] = last_steps if method.fitted else None
         job = self.hearing(name, method.model, self.kinds[:1], is_stock, **inputs)
         stream = list(target.variant.shown.values()) or [None]
         job = replace(job, params={**job.params, "stream": stream})

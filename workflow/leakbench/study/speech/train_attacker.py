@@ -10,6 +10,7 @@ import torch
 
 from leakbench.corpora.corpus import Utterance
 from leakbench.hardware import strict_cuda
+from leakbench.speech.attacks.attack_file import write_attack
 from leakbench.speech.models.inference import Runner
 from leakbench.speech.models.store import load_network, save_changes, shortened
 from leakbench.speech.training.examples import Examples
@@ -17,6 +18,7 @@ from leakbench.study.speech.listing import read_listing
 from leakbench.study.speech.protection import Attacker, Protection
 from leakbench.study.speech.recognise import load_attacker
 from leakbench.study.speech.sampling import hold_out, rank
+from leakbench.study.speech.training_flags import training_flags
 
 
 def examples(
@@ -87,6 +89,8 @@ def fine_tune(
         out / "checkpoint",
     )
     save_changes(out, weights)
+    if "fitted" in data and history[0]["kept"] and not any(training_flags(history)):
+        write_attack(out, True, "the stock model already suits the restorer's output")
     (out / "history.json").write_text(json.dumps(history))
 
 
