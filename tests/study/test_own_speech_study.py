@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from tiny_onnx import save_onnx
+from tiny_speechbrain import save_speaker_checkpoint
 
 from leakbench.corpora.sources import read_corpus
 from leakbench.errors import InputError
@@ -193,6 +195,20 @@ def test_any_label_can_be_hidden_or_kept(run_study, checkpoint, tmp_path):
     speech["schemes"] = {"speed": {"hides": "accent"}}
     with pytest.raises(InputError, match=r"'accent'.*Choose from gender, mood, speaker, words"):
         run_study(tmp_path, speech=speech)
+
+
+def test_pretrained_verifiers_are_stored_with_the_study_and_adapted(
+    run_study, checkpoint, tmp_path
+):
+    save_onnx(tmp_path / "we.onnx")
+    (tmp_path / "ecapa").mkdir()
+    save_speaker_checkpoint(tmp_path / "ecapa")
+    verifiers = {"we": "we.onnx", "ecapa": {"model": "ecapa", "trusted": True}}
+    speech = own(checkpoint, n_keys=[], schemes={"time-reversal": {}}, verifiers=verifiers)
+    study = run_study(tmp_path, speech=speech | {"evaluation": str(tiny.DEMO_CORPUS / "test")})
+    for attack in ("plain", "adapted"):
+        costs = study.rows(attack=attack, metric="cllr").set_index("model").value
+        assert set(costs.index) == {"statistics", "we", "ecapa"} and costs.nunique() == 3
 
 
 def test_several_evaluation_sets_share_their_attackers(run_study, checkpoint, tmp_path):
