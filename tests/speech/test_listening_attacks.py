@@ -3,14 +3,13 @@ import pytest
 from scipy.signal import lfilter, welch
 
 from leakbench.metrics.waveform import fidelity
+from leakbench.papers.orthogonal.scheme import Orthogonal
 from leakbench.speech.attacks.alignment import align
 from leakbench.speech.attacks.lowpass import low_pass
 from leakbench.speech.attacks.threats import Intercepted
 from leakbench.speech.cipher import encrypt
 from leakbench.speech.keys import generate_key
 from leakbench.speech.mcadams import McAdams
-from leakbench.speech.models.sources import Geometry
-from leakbench.study.speech.protection import under_endless_key
 
 
 @pytest.mark.parametrize(("hertz", "gain"), [(3500, 1), (4000, 0.5), (4500, 0)])
@@ -31,7 +30,8 @@ def test_alignment_removes_the_key_up_to_signs(speech, rng):
 
 
 def test_a_key_that_never_repeats_leaves_only_each_blocks_energy(speech, rng):
-    blocks = under_endless_key(speech, Geometry(10, 5, True, 16_000), rng).intercepted.blocks
+    scheme = Orthogonal(repeats=False)
+    blocks = scheme.intercept(scheme.protect(speech, rng, scheme.keygen(rng))).blocks
     lengths = np.linalg.norm(encrypt(speech, generate_key(1)).whole_blocks, axis=1)
     np.testing.assert_allclose(
         np.linalg.norm(align(blocks, 5, 0), axis=1), lengths, rtol=1e-4, atol=1e-7

@@ -10,7 +10,7 @@ from leakbench.speech.attacks.ignorant import adjust_time_scale
 from leakbench.speech.models.checkpoints import load_model
 from leakbench.speech.models.inference import Runner
 from leakbench.speech.training.examples import Examples
-from leakbench.speech.training.fine_tuning import Recipe, _in_step, fine_tune
+from leakbench.speech.training.fine_tuning import Recipe, _in_step, _speaker_check, fine_tune
 from leakbench.speech.training.loop import Phase, train
 from leakbench.speech.training.whitening import fit_whitening
 from leakbench.study.speech.sampling import hold_out
@@ -70,6 +70,31 @@ def test_the_best_validated_weights_are_kept(tmp_path):
     )
     [kept] = [check for check in history if check["kept"]]
     assert 0 < kept["step"] < 40 and abs(x.item() - 1) == kept["validation_loss"] < 0.3
+
+
+def test_an_attacker_on_the_speaker_keeps_its_best_eer_whatever_the_words_do(tmp_path):
+    x, rates = torch.zeros(1), iter([(5, 40), (30, 10), (4, 35)])
+
+    def validate():
+        wer, eer = next(rates)
+        counts = {"validation_words": 300, "validation_targets": 36, "validation_loss": 1}
+        return counts | {"validation_wer": wer, "validation_eer": eer}
+
+    phase = Phase(2, [([x], 0.1)], lambda step: [x.sum()])
+    history = train({"x": x}, [phase], validate, 2, tmp_path / "c")
+    assert [check["kept"] for check in history] == [False, True, False]
+
+
+def test_validation_on_the_speaker_is_perfect_only_if_the_voice_comes_through():
+    generator = torch.Generator().manual_seed(0)
+    voices = torch.randn(9, 1, 32, generator=generator).repeat_interleave(5, 0)
+    noise = 0.1 * torch.randn(45, 2, 32, generator=generator)
+    assert _speaker_check(voices + noise, CORPUS) == {
+        "validation_eer": 0,
+        "validation_targets": 180,
+    }
+    hidden = voices * torch.tensor([0, 1])[:, None] + noise
+    assert _speaker_check(hidden, CORPUS)["validation_eer"] > 40
 
 
 def test_validation_speakers_are_held_out():

@@ -70,7 +70,12 @@ def register(commands: Commands) -> None:
         metavar=("DATA", "PROTECTED"),
         help="other people's data; by default the attackers cross-fit on DATA",
     )
-    add("--verifier", **repeated, metavar="MODEL|FILE.py:Class", help="one more speaker model")
+    add(
+        "--verifier",
+        **repeated,
+        metavar="MODEL|FILE.py:Class",
+        help="one more speaker model; may be repeated",
+    )
     add("--trust", action="store_true", help="let a SpeechBrain verifier run its code")
     add("--seed", type=int, metavar="N", help="0 by default")
     add("--config", metavar="FILE", help="further keys, such as a recogniser or budgets")

@@ -44,7 +44,11 @@ def _cores(text: str) -> str:
 def add_launch_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--profile", default="local", help="local (default), slurm or a folder")
     parser.add_argument("--cores", "-c", type=_cores, metavar="N", help="by default all")
-    parser.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
+    parser.add_argument(
+        "--verbose",
+        action="store_true",
+        help="show Snakemake's output, which otherwise goes to logs/private/NAME/snakemake.log",
+    )
 
 
 def register(commands: Commands) -> None:

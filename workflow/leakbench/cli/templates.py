@@ -39,7 +39,9 @@ def register(commands: Commands) -> None:
     )
     new = parser.add_argument_group("a new projection")
     new.add_argument("--sparsity", type=int, metavar="S_X", help="default: m/4, at most 50")
-    new.add_argument("--ambiguization", type=int, metavar="S_NS", help="default: 2 S_x")
+    new.add_argument(
+        "--ambiguization", type=int, metavar="S_NS", help="default: 2 S_x, at most m - S_x"
+    )
     new.add_argument("--length", type=int, metavar="M", help="default: the vectors' length")
     new.add_argument("--matrix", choices=("orthonormal", "iid"), help="default: orthonormal")
     new.add_argument("--seed", type=_seed, help="of the projection, never of the secret")
@@ -58,10 +60,17 @@ def register(commands: Commands) -> None:
         help=f"{', '.join(BUILT_IN)}, or file.py:Class "
         "(default: mixture with a background, pseudo-inverse without)",
     )
-    add("--option", type=_option, action="append", default=[], metavar="NAME=INTEGER")
+    add(
+        "--option",
+        type=_option,
+        action="append",
+        default=[],
+        metavar="NAME=INTEGER",
+        help="an option of the attack; may be repeated",
+    )
     add("--image-shape", type=int, nargs=2, metavar=("HEIGHT", "WIDTH"), help="if rows are images")
     add("--truth", type=Path, metavar="FILE", help="the real vectors, only to print the error")
-    add("--seed", type=_seed, default=0)
+    add("--seed", type=_seed, default=0, help="of the attack; 0 by default")
     parser.set_defaults(run=reconstruct)
 
 

@@ -17,7 +17,11 @@ from leakbench.report.numbers import number
 from leakbench.report.parts import Clip, Figure, Listening, Section, Table, section
 from leakbench.report.results import Results
 
-MEASURES = {"validation_loss": "Validation loss", "validation_wer": "Validation WER (%)"}
+MEASURES = {
+    "validation_loss": "Validation loss",
+    "validation_wer": "Validation WER (%)",
+    "validation_eer": "Validation EER (%)",
+}
 MOST_EXPOSED = 5
 DET_TICKS = np.array([0.5, 2, 10, 30, 60, 90])
 _probit = np.vectorize(NormalDist().inv_cdf, otypes=[float])

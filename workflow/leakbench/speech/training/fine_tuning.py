@@ -1,17 +1,18 @@
 """The semi-informed attacker's recipes for a front end and its CTC head."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import ctc_loss, interpolate, l1_loss
+from torch.nn.functional import ctc_loss, interpolate, l1_loss, normalize
 
 from leakbench.audio import SAMPLE_RATE
 from leakbench.corpora.corpus import Utterance
 from leakbench.hardware import strict_cuda
+from leakbench.metrics.verification import eer
 from leakbench.metrics.wer import normalise, word_errors
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
@@ -34,6 +35,7 @@ class Recipe:
     ctc_rate: float
     head_rate: float
     most_steps: int = 0  # while it still improves, it trains on to this many in all
+    for_speaker: bool = False  # checkpoints are judged by telling speakers apart, not by words
 
 
 def _trainable(network: Network, layers: int | None) -> dict[str, Tensor]:
@@ -70,11 +72,13 @@ class _Losses:
                 frame(self.student, heard).to(hardware.device), depth, hardware.dtype
             )
 
-    def matching(self, states: list[Tensor], recording: np.ndarray) -> Tensor:
+    def plain(self, recording: np.ndarray) -> Tensor:
+        blocks = frame(self.student, recording[:_MOST_SAMPLES])
+        return self.teacher.states(blocks, self.depth)[self.depth].float().clone()
+
+    def matching(self, states: list[Tensor], target: Tensor) -> Tensor:
         """The distance to the plain model's features of the plain recording."""
         actual = states[self.depth].float()
-        blocks = frame(self.student, recording[:_MOST_SAMPLES])
-        target = self.teacher.states(blocks, self.depth)[self.depth].float().clone()
         is_retimed = abs(len(target) - len(actual)) > 1
         if len(target) != len(actual):
             target = interpolate(target.T[None], len(actual), mode="linear")[0].T
@@ -89,6 +93,21 @@ class _Losses:
         scores = logits.log_softmax(-1).cpu()
         loss = ctc_loss(scores, target, *lengths, head.blank, zero_infinity=True)
         return loss, head.decode(logits)
+
+
+def _speaker_check(means: Tensor, utterances: Sequence[Utterance]) -> Check:
+    """The EER of protected speech against other utterances, protected and plain.
+
+    `means` is (utterances, 2, width): the mean features of each one, protected and then plain.
+    """
+    unit = normalize(means - means.mean(0), dim=-1).cpu().numpy()
+    speakers = np.array([str(utterance.speaker) for utterance in utterances])
+    first, second = np.nonzero(~np.eye(len(speakers), dtype=bool))
+    scores = np.einsum("pw,pkw->pk", unit[first, 0], unit[second])
+    same = np.broadcast_to((speakers[first] == speakers[second])[:, None], scores.shape)
+    if same.all() or not same.any() or not np.isfinite(scores).all():
+        return {"validation_eer": 50.0, "validation_targets": 1}
+    return {"validation_eer": 100 * eer(scores, same), "validation_targets": int(same[:, 0].sum())}
 
 
 @strict_cuda
@@ -120,20 +139,25 @@ def fine_tune(
             if is_ctc and has_words and len(heard) <= _MOST_SAMPLES:
                 yield losses.ctc(losses.states(heard, student.depth), utterance)[0] / recipe.batch
             else:
-                yield losses.matching(losses.states(heard, losses.depth), recording) / recipe.batch
+                states = losses.states(heard, losses.depth)
+                yield losses.matching(states, losses.plain(recording)) / recipe.batch
 
     @torch.no_grad()
     def validate() -> Check:
-        values, texts = [], []
+        values, texts, means = [], [], []
         for index in range(len(validation.utterances)):
             utterance, recording, heard = validation.pair(index)
+            states = losses.states(heard, student.depth if has_words else losses.depth)
             if has_words:
-                loss, text = losses.ctc(losses.states(heard, student.depth), utterance)
+                loss, text = losses.ctc(states, utterance)
                 texts.append(text)
-            else:
-                loss = losses.matching(losses.states(heard, losses.depth), recording)
+            if recipe.for_speaker or not has_words:
+                loss = losses.matching(states, plain := losses.plain(recording))
+                means.append(torch.stack([states[losses.depth].float().mean(0), plain.mean(0)]))
             values.append(float(loss))
         check = {"validation_loss": float(np.mean(values))}
+        if recipe.for_speaker:
+            check |= _speaker_check(torch.stack(means), validation.utterances)
         if has_words:
             errors = word_errors([u.text or "" for u in validation.utterances], texts)
             check |= {"validation_wer": 100 * errors.wer, "validation_words": errors.words}

@@ -22,7 +22,8 @@ _NOTABLE_GAIN = 0.03  # relative
 _LUCKY_WORDS = 2.5  # a difference of fewer errors than this is chance
 _USUAL_WORDS = 250  # of a validation set that does not count its own
 
-# step, validation_loss, and for a recogniser validation_wer, validation_words and blank_share
+# step, validation_loss, and for a recogniser validation_wer, validation_words and blank_share.
+# With validation_eer and validation_targets, those decide in the place of the words.
 Check = dict[str, Any]
 Groups = Sequence[tuple[Sequence[Tensor], float]]  # parameters and their peak learning rate
 
@@ -42,13 +43,20 @@ def rate_factor(step: int, steps: int) -> float:
 
 def _rank(check: Check) -> tuple[float, float]:
     loss = check["validation_loss"]
-    return check.get("validation_wer", 0.0), loss if loss == loss else float("inf")
+    error = check.get("validation_eer", check.get("validation_wer", 0.0))
+    return error, loss if loss == loss else float("inf")
+
+
+def _luck(check: Check, otherwise: float) -> float:
+    """The difference of error rates that may be chance."""
+    count = check.get("validation_targets", check.get("validation_words", otherwise))
+    return 100 * _LUCKY_WORDS / max(count, 1)
 
 
 def _better(kept: Check, later: Check) -> Check:
-    """The lower WER, or the lower loss where the WERs differ only by chance."""
+    """The lower error rate, or the lower loss where the rates differ only by chance."""
     (wer, loss), (later_wer, later_loss) = _rank(kept), _rank(later)
-    if abs(wer - later_wer) <= 100 * _LUCKY_WORDS / max(later.get("validation_words", 1e9), 1):
+    if abs(wer - later_wer) <= _luck(later, 1e9):
         return later if later_loss < loss else kept
     return later if later_wer < wer else kept
 
@@ -58,7 +66,7 @@ def is_improving(history: Sequence[Check]) -> bool:
     if len(history) < 2 or reduce(_better, history) is not history[-1]:
         return False
     (wer, loss), (last_wer, last_loss) = _rank(reduce(_better, history[:-1])), _rank(history[-1])
-    luck = 100 * _LUCKY_WORDS / max(history[-1].get("validation_words", _USUAL_WORDS), 1)
+    luck = _luck(history[-1], _USUAL_WORDS)
     return wer - last_wer > max(_NOTABLE_GAIN * wer, luck) or last_loss < (1 - _NOTABLE_GAIN) * loss
 
 

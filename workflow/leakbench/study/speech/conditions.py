@@ -198,7 +198,10 @@ class Attackers:
 
     def tune(self, name: str, fold: int, before: Method, **params: Any) -> Job:
         settings = self.track.settings.semi_informed or SemiInformedSettings()
-        params = {"recipe": recipe(settings), "training_seed": 0} | params
+        # The paper's recipe trains by CTC alone, which only the words can judge.
+        for_speaker = "words" not in self.target.variant.hides and settings.recipe == "matching"
+        own = recipe(settings) | {"for_speaker": for_speaker and bool(self.track.speakers)}
+        params = {"recipe": own, "training_seed": 0} | params
         job = self.track.train("train_attacker", name, "fine_tune", fold, before.model, **params)
         return self.target.attach(before.attach(job), own_speech=True)
 
