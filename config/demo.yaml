@@ -12,9 +12,10 @@ speech:
     - {path: ../workflow/resources/demo-corpus/train, redistributable: true}
   n_keys: [1, 3]
   equivalence_utterances: 2
-  attacks:
-    simple-inverses: {options: {pairs: 8, steps: 20, most_steps: 0}}
-    restorer: {options: {steps: 20, most_steps: 0}}
+  attacks: # the orthogonal scheme falls to key recovery, so it is spared the generic attacks
+    simple-inverses: {spares: orthogonal, options: {pairs: 8, steps: 20, most_steps: 0}}
+    restorer: {spares: orthogonal, options: {steps: 20, most_steps: 0}}
+    restore-own-key: {spares: orthogonal}
   verifier:
     enrolment_count: 2
   semi_informed:

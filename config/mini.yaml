@@ -15,9 +15,9 @@ speech:
   n_keys: [1, 3, 5, 7, 9]
   equivalence_utterances: 10
   attacks: # the orthogonal scheme falls to key recovery, so it is spared the generic attacks
-    simple-inverses: {schemes: [mcadams]}
-    restorer: {schemes: [mcadams]}
-    restore-own-key: null
+    simple-inverses: {spares: orthogonal}
+    restorer: {spares: orthogonal}
+    restore-own-key: {spares: orthogonal}
   schemes:
     mcadams: {}
   verifier:

@@ -17,7 +17,10 @@ speech:
   n_keys: [1, 3, 5, 7, 9]
   shards: 4
   equivalence_utterances: 100
-  attacks: {simple-inverses: null, restorer: null, restore-own-key: null}
+  attacks: # the orthogonal scheme falls to key recovery, so it is spared the generic attacks
+    simple-inverses: {spares: orthogonal}
+    restorer: {spares: orthogonal}
+    restore-own-key: {spares: orthogonal}
   verifier:
     backend: xvector
     front_end: {model: facebook/wav2vec2-base, revision: main}

@@ -172,6 +172,20 @@ def test_a_users_own_study_has_the_default_attackers_and_nothing_of_the_demo(tmp
     } == {120}
 
 
+@pytest.mark.parametrize("named", ["demo", "mini"])
+def test_a_scheme_added_to_a_named_study_meets_the_generic_attacks(named, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tiny.write_config("own.yaml", extends=named, speech={"schemes": {"pitch": {}}})
+    names = {job.name for job in plan_study(load_config(path)).jobs.values()}
+    assert {"pitch-restorer", "pitch-simple-inverses"} <= names
+    assert not any("orthogonal" in name and "restorer" in name for name in names)
+
+
+def test_a_scheme_that_was_spared_an_attacker_is_flagged(hum):
+    [flag] = [flag for flag in hum.verdicts["hum"].flags if "left out" in flag.subject]
+    assert "speech.attacks.restorer" in flag.remedy and "speech.semi_informed" in flag.remedy
+
+
 def test_any_label_can_be_hidden_or_kept(run_study, checkpoint, tmp_path):
     def tone(samples):
         return 0.5 * samples + 0.3 * np.sin(np.arange(len(samples)))

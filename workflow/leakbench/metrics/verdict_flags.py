@@ -77,6 +77,7 @@ RAISED = {
         "training",
     ),
     "worse-than-guessing": ("An attack did worse than guessing", "That holds for", "training"),
+    "spared": ("Some default attackers were left out", "They would follow", "training"),
     "no-code": ("The attackers could not run the scheme", "No key thief joined", "training"),
     "no-transcripts": (
         "There are no transcripts",

@@ -13,6 +13,7 @@ from leakbench.study.speech.track import PREPARE, TIME_SCALE, Method, Target, Tr
 
 RESTORE = "leakbench.speech.attacks.semi_informed:restore"
 OWN_KEY = "leakbench.speech.attacks.semi_informed:restore_with_own_key"
+GENERIC = ("simple-inverses", "restorer")
 _SYNTHETIC = PROJECT / "workflow/resources/demo-corpus"
 
 
@@ -81,6 +82,14 @@ class Attackers:
         flags += ["small-budget"] * is_small
         return {"trained": True, "flag": ";".join(flags), "remedy": remedy}
 
+    def completeness(self) -> dict[str, Any]:
+        """A scheme that was spared a default attacker has not resisted it."""
+        wanted = [*GENERIC, *["restore-own-key"] * self.target.variant.has("restore")]
+        missing = [f"speech.attacks.{name}" for name in wanted if name not in self.attacks]
+        missing += ["speech.semi_informed"] * (not self.track.settings.semi_informed)
+        own = self.trained(remedy=f"Leave {', '.join(missing)} at the default." * bool(missing))
+        return own | {"flag": ";".join(filter(None, [own["flag"], "spared" * bool(missing)]))}
+
     def untrained(self, name: str, attack: AttackSettings) -> Iterator[Condition]:
         """Stock models, enrolled on plain speech. Under `shared_key`, on protected speech."""
         track, scopes = self.track, self.scopes(name)
@@ -115,7 +124,7 @@ class Attackers:
                         if is_heard
                         else track.background(self.name(name), self.target, methods)
                     )
-                    label = self.label("adapted", "semi-informed", scope, **self.trained())
+                    label = self.label("adapted", "semi-informed", scope, **self.completeness())
                     yield Condition(label, outputs, self.models, None, background, fused=True)
 
     def adapted(
@@ -185,6 +194,7 @@ class Attackers:
             name: attack
             for name, attack in self.track.settings.attacks.items()
             if attack and {"all", variant.name} & set(attack.schemes)
+            if variant.name not in attack.spares
             if attack.function != OWN_KEY or variant.has("restore")
         }
 

@@ -118,6 +118,7 @@ class AttackSettings(Shorthand):
         "ciphertext-only"
     )
     schemes: Annotated[list[str], BeforeValidator(listed)] = ["orthogonal"]
+    spares: Annotated[list[str], BeforeValidator(listed)] = []
     options: Options = {}
 
 
@@ -149,7 +150,9 @@ class SpeechSettings(OrthogonalSettings):
         if unknown := set(self.shared_key) - {*self.attacks, "semi-informed"}:
             raise ValueError(f"`shared_key` names {min(unknown)!r}, which is not among `attacks`")
         for name, attack in self.attacks.items():
-            if attack and (unknown := set(attack.schemes) - {*self.schemes, "orthogonal", "all"}):
+            if attack and (
+                unknown := {*attack.schemes, *attack.spares} - {*self.schemes, "orthogonal", "all"}
+            ):
                 raise ValueError(
                     f"attack {name!r} names {min(unknown)!r}, which is not among `schemes`"
                 )
