@@ -12,7 +12,7 @@ from leakbench.speech.models.sources import Geometry
 
 @dataclass(frozen=True)
 class Orthogonal:
-    """Encrypts speech with N secret rotations, for a model that is encrypted with the same key.
+    """Encrypts speech with several secret rotations (n_keys), for a recogniser in the cloud.
 
     Unless the key `repeats`, every block has a matrix of its own, and nothing can be restored.
     """

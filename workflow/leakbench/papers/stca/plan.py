@@ -13,9 +13,10 @@ from leakbench.templates.attacks.catalogue import FITTED
 JOBS = "leakbench.papers.stca"
 SECRETS = {"gaussian": "vector", "mnist": "digit", "speakers": "subject"}
 ABOUT = {
-    "stca": "Keeps the signs of a vector's largest projections, and hides them among random signs.",
+    "stca": "Sparse ternary coding with ambiguization (STCA) stores an image or a voiceprint as a "
+    "few plus and minus signs, hidden among random ones (s_ns of them).",
     "centred": "STCA on data from which the mean was taken first.",
-    "decoys": "STCA that hides a vector among the codes of other samples, not among random signs.",
+    "decoys": "STCA that hides its signs among those of other samples, not among random ones.",
 }
 
 
