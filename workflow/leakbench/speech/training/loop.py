@@ -43,13 +43,13 @@ def rate_factor(step: int, steps: int) -> float:
 
 def _rank(check: Check) -> tuple[float, float]:
     loss = check["validation_loss"]
-    error = check.get("validation_eer", check.get("validation_wer", 0.0))
+    error: Any = check.get("validation_eer", check.get("validation_wer", 0.0))
     return error, loss if loss == loss else float("inf")
 
 
 def _luck(check: Check, otherwise: float) -> float:
     """The difference of error rates that may be chance."""
-    count = check.get("validation_targets", check.get("validation_words", otherwise))
+    count: Any = check.get("validation_targets", check.get("validation_words", otherwise))
     return 100 * _LUCKY_WORDS / max(count, 1)
 
 
