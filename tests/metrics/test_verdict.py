@@ -65,6 +65,7 @@ def test_resists_is_earned_with_everything_in_place():
         (HOLDS + rates("mine", "restorer", spread=5, eer=44), "too uncertain", "more speakers"),
         (HOLDS + rates("mine", "restorer", eer=70), "worse than chance", "labels"),
         (HOLDS + rates("mine", "restorer", exact=3), "came back exactly", "scheme"),
+        (HOLDS + changed(IGNORANT, flag="spared"), "were left out", "speech.attacks"),
         (HOLDS + ACCEPTED, "reconstructions were accepted", "--set"),
         (HOLDS + changed(TRAINED, flag="improving"), "still improving", "semi_informed.steps"),
         (HOLDS + changed(TRAINED, flag="untrained;synthetic"), "synthetic", "--training"),

@@ -182,8 +182,8 @@ def test_a_scheme_added_to_a_named_study_meets_the_generic_attacks(named, tmp_pa
 
 
 def test_a_scheme_that_was_spared_an_attacker_is_flagged(hum):
-    [flag] = [flag for flag in hum.verdicts["hum"].flags if "left out" in flag.subject]
-    assert "speech.attacks.restorer" in flag.remedy and "speech.semi_informed" in flag.remedy
+    assert all("spared" in flag for flag in hum.rows(role="attack").flag)
+    assert not any("spared" in flag for flag in hum.rows(role="authorised").flag)
 
 
 def test_any_label_can_be_hidden_or_kept(run_study, checkpoint, tmp_path):
@@ -286,6 +286,6 @@ def test_a_bare_folder_gets_the_measures_that_make_sense_and_stays_private(
     del speech["attacks"]["key-recovery"]
     study = run_study(tmp_path, report=True, speech=speech)
     assert set(study.results.metric) == {"wer", "exact", "claimed", "snr", "key_error"}
-    assert set(study.rows(metric="wer").flag) == {"no-transcripts"}
+    assert all("no-transcripts" in flag for flag in study.rows(metric="wer").flag)
     assert ("<audio" in study.page) == bool(shown)
     assert not list(tmp_path.glob("data/study/*/evaluation*"))

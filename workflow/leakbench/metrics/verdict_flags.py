@@ -32,6 +32,10 @@ NOTHING_LEARNT = {"collapsed", "untrained", "worse-than-guessing"}
 
 # Each remedy for speech, and for templates.
 REMEDIES = {
+    "attacks": (
+        "Leave speech.attacks and speech.semi_informed at their defaults.",
+        "Leave templates.attacks at its default.",
+    ),
     "steps": (
         "Raise speech.semi_informed.steps, and steps in speech.attacks.restorer.options.",
         "Raise steps in templates.attacks.NAME.options.",
@@ -77,7 +81,7 @@ RAISED = {
         "training",
     ),
     "worse-than-guessing": ("An attack did worse than guessing", "That holds for", "training"),
-    "spared": ("Some default attackers were left out", "They would follow", "training"),
+    "spared": ("Some default attackers were left out", "Only these ran:", "attacks"),
     "no-code": ("The attackers could not run the scheme", "No key thief joined", "training"),
     "no-transcripts": (
         "There are no transcripts",

@@ -74,7 +74,10 @@ class Attackers:
 
     def label(self, attack: str, threat: str, scope: str, **more: Any) -> dict[str, Any]:
         own = {"attack": attack, "threat": threat, "key_scope": scope, "role": "attack"}
-        return self.target.variant.label | {"dataset": self.track.dataset} | own | more
+        own |= more
+        flags = [own.get("flag"), "spared" * (self.is_spared and own["role"] == "attack")]
+        own |= {"dataset": self.track.dataset, "flag": ";".join(filter(None, flags))}
+        return self.target.variant.label | own
 
     def trained(self, is_small: bool = False, remedy: str = "") -> dict[str, Any]:
         paths = [source.known[0].path for source in self.track.training if source.corpus]
@@ -82,13 +85,11 @@ class Attackers:
         flags += ["small-budget"] * is_small
         return {"trained": True, "flag": ";".join(flags), "remedy": remedy}
 
-    def completeness(self) -> dict[str, Any]:
-        """A scheme that was spared a default attacker has not resisted it."""
-        wanted = [*GENERIC, *["restore-own-key"] * self.target.variant.has("restore")]
-        missing = [f"speech.attacks.{name}" for name in wanted if name not in self.attacks]
-        missing += ["speech.semi_informed"] * (not self.track.settings.semi_informed)
-        own = self.trained(remedy=f"Leave {', '.join(missing)} at the default." * bool(missing))
-        return own | {"flag": ";".join(filter(None, [own["flag"], "spared" * bool(missing)]))}
+    @cached_property
+    def is_spared(self) -> bool:
+        """A scheme that did not meet a default attacker has not resisted it."""
+        wanted = {*GENERIC, *["restore-own-key"] * self.target.variant.has("restore")}
+        return not (wanted <= set(self.attacks) and self.track.settings.semi_informed)
 
     def untrained(self, name: str, attack: AttackSettings) -> Iterator[Condition]:
         """Stock models, enrolled on plain speech. Under `shared_key`, on protected speech."""
@@ -124,7 +125,7 @@ class Attackers:
                         if is_heard
                         else track.background(self.name(name), self.target, methods)
                     )
-                    label = self.label("adapted", "semi-informed", scope, **self.completeness())
+                    label = self.label("adapted", "semi-informed", scope, **self.trained())
                     yield Condition(label, outputs, self.models, None, background, fused=True)
 
     def adapted(
