@@ -184,6 +184,14 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
+def is_number(cell: str) -> bool:
+    try:
+        to_number(cell)
+    except ValueError:
+        return False
+    return True
+
+
 def to_label(cell: str) -> bool | None:
     """Read whether a trial is a target; None if the cell is no label."""
     if (label := _LABELS.get(cell.lower())) is not None:

@@ -13,7 +13,7 @@ import numpy as np
 from leakbench.corpora.labelled import NAMES, LabelledVectors, check_size, with_columns
 from leakbench.errors import InputError
 from leakbench.faults import some
-from leakbench.tabular import Row, find_columns, heading, iter_rows, to_number
+from leakbench.tabular import Row, find_columns, heading, is_number, iter_rows, to_number
 
 _SAMPLE_ROWS = 200
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A
@@ -66,7 +66,7 @@ def read_table(path: Path, dtype: type) -> LabelledVectors:
     found = with_columns(np.array(vectors), columns)
     if unnamed and len(set(unnamed)) == len(unnamed):
         return replace(found, ids=found.ids or unnamed)
-    if unnamed and not all(map(_is_number, unnamed)):  # numbers are the index of joined tables
+    if unnamed and not all(map(is_number, unnamed)):  # numbers are the index of joined tables
         return replace(found, subjects=found.subjects or unnamed)
     return found
 
@@ -81,20 +81,12 @@ def _rows(path: Path) -> Iterator[Row]:
 
 def _is_comment(cells: list[str], texts: dict[str, int]) -> bool:
     """A row of subject #12 is not one."""
-    is_named = 0 in texts.values() and len(cells) > 2 and all(map(_is_number, cells[-2:]))
+    is_named = 0 in texts.values() and len(cells) > 2 and all(map(is_number, cells[-2:]))
     return bool(_COMMENT.match(cells[0])) and (cells[0] == "#" or not is_named)
 
 
-def _is_number(cell: str) -> bool:
-    try:
-        to_number(cell)
-    except ValueError:
-        return False
-    return True
-
-
 def _is_value(cell: str) -> bool:
-    return _is_number(cell) or cell.upper() in _MISSING
+    return is_number(cell) or cell.upper() in _MISSING
 
 
 def _width(cells: list[str]) -> int:
@@ -112,19 +104,19 @@ def _split_header(path: Path, sample: list[Row]) -> tuple[list[str], list[Row]]:
             cells = [*filter(None, [cells[0].lstrip("# ")]), *cells[1:]]
             if len(cells) != len(sample[place + 1][1]):
                 continue
-        numbers, following = list(filter(_is_number, cells)), sample[place + 1][1]
+        numbers, following = list(filter(is_number, cells)), sample[place + 1][1]
         if (
             find_columns(cells, NAMES)
             and (_counts(numbers, 0) or _counts(numbers, 1))
             and _width(cells) >= _width(following) / 2
-            and any(map(_is_number, following))
+            and any(map(is_number, following))
             and not find_columns(following, NAMES)
         ):
             return cells, sample[place + 1 :]
     rows = [row for row in sample if not _COMMENT.match(row[1][0])]
     start = next((i for i, row in enumerate(rows) if _holds_values(row, rows[-1])), len(rows))
     # pandas names its columns 0, 1, 2, ..., which is also a possible vector.
-    counted = list(filter(_is_number, rows[start][1])) if start + 1 < len(rows) else []
+    counted = list(filter(is_number, rows[start][1])) if start + 1 < len(rows) else []
     if len(counted) > 2 and _counts(counted, 0):
         warnings.warn(f"{path}, line {rows[start][0]}: read as a header.", stacklevel=1)
         start += 1

@@ -2,7 +2,6 @@
 
 import warnings
 from array import array
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from leakbench.tabular import (
     Row,
     find_columns,
     find_delimiter,
+    is_number,
     iter_list,
     open_text,
     to_label,
@@ -66,15 +66,15 @@ def table_of(rows: list[Row]) -> list[tuple[str, ...]]:
 def label_columns(table: list[tuple[str, ...]]) -> list[int]:
     """Words such as `target` outrank 0 and 1, which may be speakers' numbers."""
     found = [i for i, column in enumerate(table) if sum(map(_is_label, column)) > 0.9 * len(column)]
-    words = [i for i in found if any(_kind(x) in (0, 1) and not _is_number(x) for x in table[i])]
+    words = [i for i in found if any(_kind(x) in (0, 1) and not is_number(x) for x in table[i])]
     return words or found
 
 
 def score_columns(table: list[tuple[str, ...]]) -> list[int]:
     """Whole numbers before a column of fractions are names."""
-    found = [i for i, column in enumerate(table) if sum(map(_is_number, column)) > len(column) / 2]
+    found = [i for i, column in enumerate(table) if sum(map(is_number, column)) > len(column) / 2]
     fractions = [
-        i for i in found if any(_is_number(x) and "." in x.replace(",", ".") for x in table[i])
+        i for i in found if any(is_number(x) and "." in x.replace(",", ".") for x in table[i])
     ]
     return fractions if fractions == found[-1:] else found
 
@@ -104,7 +104,7 @@ def _find_layout(path: str | Path) -> _Layout:
             return _Layout(columns["label"], columns["score"], _width(cells), line)
     # A title or an unknown header has neither a label nor a number where the data have them.
     body = [(line, cells) for line, cells in rows if any(map(_is_label, cells))]
-    body = [(line, cells) for line, cells in body if any(map(_is_number, cells))]
+    body = [(line, cells) for line, cells in body if any(map(is_number, cells))]
     if not body:
         raise InputError(
             f"{path} has no row with a label and a score. If a key file holds the labels, name "
@@ -166,15 +166,8 @@ def _is_label(cell: str) -> bool:
 
 def _is_data(cells: list[str], label: int, score: int) -> bool:
     return any(map(_is_label, cells[label : label + 1])) or any(
-        map(_is_number, cells[score : score + 1])
+        map(is_number, cells[score : score + 1])
     )
-
-
-def _is_number(cell: str) -> bool:
-    with suppress(ValueError):
-        to_number(cell)
-        return True
-    return False
 
 
 def _width(cells: list[str]) -> int:
