@@ -18,6 +18,7 @@ from leakbench.study.settings import SchemeSettings
 from leakbench.study.speech import measuring
 from leakbench.study.speech.conditions import Attackers
 from leakbench.study.speech.settings import CorpusSource, SpeechSettings, VerifierSettings
+from leakbench.study.speech.slow_schemes import is_slow, with_stored_audio
 from leakbench.study.speech.sources import (
     Source,
     check_sources,
@@ -136,7 +137,8 @@ class _Inputs:
 
     def target(self, variant: Variant, track: Track) -> Target:
         if variant.reference:
-            return Target(variant)
+            target = Target(variant)
+            return with_stored_audio(target, track) if is_slow(variant.reference) else target
         entry, sets = variant.entry, list(self.evaluation.values())
         if self.tried or self.learnt:
             raise InputError(

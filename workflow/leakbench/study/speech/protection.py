@@ -17,6 +17,8 @@ from leakbench.speech.attacks import threats
 from leakbench.speech.attacks.threats import Guess, Intercepted
 from leakbench.speech.models.sources import geometry
 from leakbench.study.speech.listing import read_listing
+from leakbench.study.speech.sampling import study_rng
+from leakbench.study.speech.stored_audio import StoredAudio, state_of
 
 _KNOWN_SAMPLES = SAMPLE_RATE // 2
 
@@ -28,8 +30,22 @@ class Protected:
     key: Any = None
 
 
+def generators(
+    seed: int, stream: Sequence[Any], name: str, scope: str, owner: str | None, is_background: bool
+) -> tuple[np.random.Generator, np.random.Generator | None]:
+    """What a pass protects one utterance with: its own generator, and that of a shared key."""
+    sharers = {"system": [], "subject": [owner]}.get(scope)
+    return (
+        study_rng(seed, "background" if is_background else "protect", *stream, name),
+        None if sharers is None else study_rng(seed, "shared key", *stream, *sharers),
+    )
+
+
 class Protection:
-    """A scheme as code, audio that was protected elsewhere, or with neither no protection."""
+    """A scheme as code, audio that was protected elsewhere, or with neither no protection.
+
+    Beside a scheme, `protected` holds what it has returned before, and `keep_in` gets the rest.
+    """
 
     def __init__(
         self,
@@ -37,9 +53,11 @@ class Protection:
         scheme: str | None = None,
         options: Mapping[str, Any] | None = None,
         protected: Sequence[Path] = (),
+        keep_in: Path | None = None,
     ) -> None:
         self.name = f"The scheme {(scheme or '').rpartition(':')[2]}"
-        self.ready = {utterance.id: utterance for utterance in read_listing(*protected)}
+        self.ready = {} if scheme else {u.id: u for u in read_listing(*protected)}
+        self.stored = StoredAudio(protected, keep_in)
         self.protector = None
         if scheme:
             self.protector = schemes.build(scheme, options or {}, client=lambda: geometry(model))
@@ -56,8 +74,12 @@ class Protection:
             return Protected(
                 Intercepted(self.ready[utterance.id].read() if self.ready else recording)
             )
+        before = state_of(rng, key_rng)
         key = protector.keygen(key_rng or rng)
-        signal = _checked(protector.protect(recording, rng, key), self.name, utterance)
+        if (signal := self.stored.find(recording, before)) is None:
+            signal = _checked(protector.protect(recording, rng, key), self.name, utterance)
+            has_drawn = protector.is_keyed or state_of(rng, key_rng) != before
+            self.stored.add(recording, before * has_drawn, signal)
         return Protected(
             getattr(protector.scheme, "intercept", Intercepted)(signal), protector, key
         )

@@ -26,6 +26,13 @@ class Target:
     variant: Variant
     protected: Sequence[Source] = ()  # the evaluation set's
     protected_training: Sequence[Source] = ()
+    stored: Sequence[Job] = ()  # a slow scheme's output
+    stored_training: Sequence[Job] = ()
+
+    @property
+    def stream(self) -> list[Any]:
+        """What sets this setting's keys apart from another's."""
+        return list(self.variant.shown.values()) or [None]
 
     @property
     def scopes(self) -> dict[str, bool]:
@@ -38,7 +45,9 @@ class Target:
     def attach(self, job: Job, own_speech: bool = False) -> Job:
         """Tell a job how to protect the evaluation audio, or the attacker's own."""
         sources = self.protected_training if own_speech else self.protected
-        inputs = {"protected": [source.utterances({}) for source in sources]} if sources else {}
+        jobs = [source.utterances({}) for source in sources]
+        jobs += self.stored_training if own_speech else self.stored
+        inputs = {"protected": jobs} if jobs else {}
         return self.variant.attach(replace(job, inputs={**job.inputs, **inputs}))
 
 
@@ -273,8 +282,7 @@ class Track:
         last_steps = [m.fitted if is_stock else m.model[-1] for m in methods]
         inputs["unless_idle"] = last_steps if method.fitted else None
         job = self.hearing(name, method.model, self.kinds[:1], is_stock, **inputs)
-        stream = list(target.variant.shown.values()) or [None]
-        job = replace(job, params={**job.params, "stream": stream})
+        job = replace(job, params={**job.params, "stream": target.stream})
         return target.attach(method.attach(job), own_speech)
 
     def attacked(
