@@ -15,14 +15,17 @@ stages:
 params:
   - config/demo.yaml
   - config/mini.yaml
+  - config/survey.yaml
   - config/paper.yaml
 
 metrics:
   - reports/demo/metrics.json
   - reports/mini/metrics.json
+  - reports/survey/metrics.json
   - reports/paper/metrics.json
 
 plots:
   - reports/demo/figures
   - reports/mini/figures
+  - reports/survey/figures
   - reports/paper/figures

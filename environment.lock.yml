@@ -313,7 +313,9 @@ dependencies:
       - pandas==3.1.2
       - pandas-stubs==3.1.2.261202
       - pathspec==1.1.1
+      - pathvalidate==3.3.1
       - pillow==13.0.0
+      - piper-tts==1.8.0
       - platformdirs==4.16.0
       - playwright==1.66.1
       - pluggy==1.7.0

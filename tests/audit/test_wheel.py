@@ -20,3 +20,4 @@ def test_an_installed_wheel_audits_away_from_the_checkout(lab, checkpoint, tmp_p
     Path("speech.yaml").write_text(yaml.safe_dump({"speech": quick_speech(checkpoint)}))
     speech = (tiny.DEMO_CORPUS / "test", "--scheme=mcadams", "--config=speech.yaml", "-n")
     assert "mcadams-ignorant" in lab(*audit, *speech)  # an attack of config/defaults.yaml
+    assert Path(project.strip(), "examples/resynthesis.py").is_file()  # which `survey` names

@@ -188,7 +188,7 @@ def new_checkout(path):
     require_programs("git")
     path.mkdir()
     junk = shutil.ignore_patterns("__pycache__")
-    for name in ("config", "workflow"):
+    for name in ("config", "examples", "workflow"):
         shutil.copytree(ROOT / name, path / name, ignore=junk)
     names = ["Snakefile", "bench", "dvc.yaml", "environment.yml", "pyproject.toml", "README.md"]
     for name in (*names, ".gitignore", ".dvcignore", ".dvc/.gitignore"):

@@ -24,7 +24,7 @@ def load(tmp_path, text, encoding="utf-8"):
     return load_config(tmp_path / "mine.yaml")
 
 
-@pytest.mark.parametrize("name", NAMED)
+@pytest.mark.parametrize("name", [name for name in NAMED if name != "survey"])  # test_survey.py
 def test_each_named_study_has_a_graph_without_any_data(name, tmp_path, monkeypatch):
     monkeypatch.delenv("LEAKBENCH_DATA", raising=False)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)

@@ -24,7 +24,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
         "--config",
         default="demo",
         metavar="NAME|FILE",
-        help="demo (default), mini, paper or a YAML file",
+        help="demo (default), mini, survey, paper or a YAML file",
     )
     add_directory(parser)
 
