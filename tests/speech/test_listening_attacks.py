@@ -12,8 +12,9 @@ from leakbench.speech.keys import generate_key
 from leakbench.speech.mcadams import McAdams
 
 
-@pytest.mark.parametrize(("hertz", "gain"), [(3500, 1), (4000, 0.5), (4500, 0)])
-def test_the_low_pass_filter_cuts_at_4_khz(hertz, gain):
+@pytest.mark.parametrize("hertz", [1000, 4000, 5000, 7000])
+def test_the_low_pass_filter_is_butterworths_of_second_order_at_4_khz(hertz):
+    gain = (1 + np.tan(np.pi * hertz / 16_000) ** 4) ** -0.5
     tone = np.sin(2 * np.pi * hertz * np.arange(8000) / 16_000 + 0.3)
     assert low_pass(Intercepted(tone))[200:-200].std() / tone.std() == pytest.approx(gain, abs=0.01)
 
