@@ -1,13 +1,24 @@
 """The paper's Tables 1 to 3 and its main result, and the attacks that it does not evaluate."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from leakbench.metrics.verdict_words import listed
+from leakbench.papers.orthogonal.report.attackers import (
+    OURS,
+    UNALIGNED,
+    differences,
+    papers_attacker,
+    speech_settings,
+)
+from leakbench.papers.orthogonal.report.claims import claims
 from leakbench.papers.orthogonal.report.published import published_curve, speech_rows
+from leakbench.papers.orthogonal.report.shared_key import shared_key_table
 from leakbench.papers.orthogonal.report.sweep import sweep_section
 from leakbench.report import style
 from leakbench.report.labels import attack_label, attack_order, condition_label
@@ -21,10 +32,10 @@ SCHEME = "orthogonal"
 PAPER_TABLES = {
     "The encrypted model with the correct and a wrong key": ["plain", "correct-key", "wrong-key"],
     "The ignorant attacker": ["ignorant", "ignorant-lowpass"],
-    "The semi-informed attacker": ["semi-informed"],
 }
+SMALLER = "Corpus, model size and training budget differ from the paper's, so only trends compare."
 RECOVERING = ["ciphertext-only", "known-plaintext", "server"]
-HEADLINE = ["ignorant", "semi-informed", "key-recovery"]
+HEADLINE = ["ignorant", UNALIGNED, OURS, "key-recovery"]
 PANELS = {
     "wer": ("The words", "Word error rate (%)"),
     "eer": ("The speaker", "Equal error rate (%)"),
@@ -34,25 +45,34 @@ PANELS = {
 def sections(results: Results) -> list[Section]:
     study, rows = results.study, speech_rows(results)
     rows = rows[rows.scheme.isin(["none", SCHEME]) & (rows.role != "positive-control")]
-    rows, caveat = rows.dropna(subset="value"), _caveat(study)
+    rows = rows.dropna(subset="value")
+    first_runs = rows[(rows.held == 1) & ~(rows.seed > 0)]
+    # The paper takes the words and the speakers from two corpora, and so may a study.
+    is_main = first_runs.dataset == first_runs.groupby("metric").dataset.transform("first")
+    in_paper = first_runs[first_runs.key_scope != "system"]
+    main = first_runs[is_main & (first_runs.key_scope != "system")]
     beyond = rows[rows.threat.isin(RECOVERING)]
-    in_paper = rows[(rows.held == 1) & ~(rows.seed > 0)]
+    scale = "" if study.get("paper_scale") else SMALLER
+    caveat = f"{scale} {differences(main, study)}".strip()
     found = [
         section(
             "The orthogonal scheme beside its paper",
             "The published values are from “Voice Privacy Preservation with Multiple Random "
             "Orthogonal Secret Keys: Attack Resistance Analysis”. N, the setting n_keys, is the "
-            f"number of matrices in the key. {caveat}",
-            _headline_figure(in_paper, caveat),
+            f"number of matrices in the key. {scale}",
+            claims(main, study, caveat) if (main.scheme == SCHEME).any() else None,
+            _headline_figure(main, papers_attacker(main, study), caveat),
             *(
                 _rates(
                     f"speech-table-{i}",
                     f"{title} (the paper's Table {i})",
                     in_paper[in_paper.attack.isin(attacks)],
-                    caveat,
+                    scale,
                 )
                 for i, (title, attacks) in enumerate(PAPER_TABLES.items(), 1)
             ),
+            _table_3(main, study, caveat),
+            shared_key_table(first_runs[is_main]),
             by_condition(
                 "speech-exactness",
                 "The encrypted model against the plain one",
@@ -62,7 +82,7 @@ def sections(results: Results) -> list[Section]:
             ),
             metrics=dict(_metrics(rows)),
             findings={SCHEME: list(_findings(rows))},
-            summary=["speech-headline"],
+            summary=["speech-claims", "speech-headline"],
         ),
         section(
             "Attacks beyond that paper",
@@ -80,25 +100,9 @@ def sections(results: Results) -> list[Section]:
         ),
     ]
     if len(sweep := results.table("sweep.csv")):
-        asked = (_speech(study).get("sweep") or {}).get("utterances")
+        asked = (speech_settings(study).get("sweep") or {}).get("utterances")
         found.append(sweep_section(sweep, asked))
     return list(filter(None, found))
-
-
-def _speech(study: Mapping[str, Any]) -> Mapping[str, Any]:
-    return study.get("config", {}).get("speech") or {}
-
-
-def _caveat(study: Mapping[str, Any]) -> str:
-    """What a reader must know before comparing with the paper, wherever a table travels."""
-    attacker = _speech(study).get("semi_informed") or {}
-    caveats = {
-        "Corpus, model size and training budget differ from the paper's, so only trends "
-        "compare.": not study.get("paper_scale"),
-        "Unlike the paper's, our semi-informed attacker first aligns the classes of "
-        "blocks.": attacker.get("align") and attacker.get("recipe") == "matching",
-    }
-    return " ".join(caveat for caveat, applies in caveats.items() if applies)
 
 
 def _metrics(rows: pd.DataFrame) -> Iterator[tuple[str, float]]:
@@ -119,35 +123,56 @@ def _findings(rows: pd.DataFrame) -> Iterator[str]:
 def _rates(name: str, title: str, rows: pd.DataFrame, note: str = "") -> Table | None:
     """WER and EER by condition and N, with the best verifier, beside the published values."""
     columns = {
-        ("wer", False): "WER (%): measured",
-        ("wer_listener", False): "WER (%): second listener",
-        ("eer", False): "EER (%): measured",
-        ("eer", True): "EER (%): shared key",
+        "wer": "WER (%): measured",
+        "wer_listener": "WER (%): second listener",
+        "eer": "EER (%): measured",
     }
+    rows = rows[rows.metric.isin(columns) & (rows.key_scope != "system")]
     rows = rows.assign(order=rows.attack.map(attack_order), error=rows.metric == "eer")
     cells, published = [], []
     for row in rows.sort_values(["dataset", "order", "n_keys", "error", "value"]).to_dict(
         "records"
     ):
-        if heading := columns.get((row["metric"], row["key_scope"] == "system")):
-            label = condition_label(row | {"key_scope": "", "role": ""})
-            if row["attack"] == "plain" and row["condition"] != "plain":
-                label += f", {row['model']}"
-            label += ", key never repeats" * (row["role"] == "bound")
-            n = "" if pd.isna(row["n_keys"]) else f"{row['n_keys']:g}"
-            labels = {"Data": row["dataset"], "Condition": label, "N": n}
-            cells.append((labels, heading, cell(row)))
-            if pd.notna(row["published"]):
-                heading = heading.replace("measured", "published")
-                published.append((labels, heading, number(row["published"])))
-    if (rows.key_scope == "system").any():
-        note += " “Shared key” protects enrolment and trials with one key, as a deployment would."
+        heading, label = columns[row["metric"]], condition_label(row | {"key_scope": ""})
+        if row["attack"] == "plain" and row["condition"] != "plain":
+            label += f", {row['model']}"
+        n = "" if pd.isna(row["n_keys"]) else f"{row['n_keys']:g}"
+        labels = {"Data": row["dataset"], "Condition": label, "N": n}
+        cells.append((labels, heading, cell(row)))
+        if pd.notna(row["published"]):
+            heading = heading.replace("measured", "published")
+            published.append((labels, heading, number(row["published"])))
     return pivot(name, title, cells + published, note, ["Condition", "N"])
 
 
-def _headline_figure(rows: pd.DataFrame, caveat: str) -> Figure | None:
-    rows = rows[rows.dataset.isin(rows.dataset[:1]) & rows.metric.isin(PANELS)]
-    shown = rows[rows.attack.isin(HEADLINE) & (rows.key_scope != "system")].dropna(subset="n_keys")
+def _table_3(rows: pd.DataFrame, study: Mapping[str, Any], caveat: str) -> Table | None:
+    """A line for each N: the published value, the paper's attacker as run here, and ours."""
+    names = {OURS: "ours"} | {papers_attacker(rows, study): "paper's attacker"}
+    rows = rows[rows.attack.isin(names) & rows.metric.isin(PANELS)]
+    cells = []
+    for metric in PANELS:
+        own = rows[rows.metric == metric].sort_values(["n_keys", "value"])
+        published = published_curve(OURS, metric)
+        cells += [
+            (n, metric, "published", number(published[n])) for n in own.n_keys if n in published
+        ]
+        for attack in reversed(names):
+            records = own[own.attack == attack].to_dict("records")
+            cells += [(row["n_keys"], metric, names[attack], cell(row)) for row in records]
+    placed = [
+        ({"N": "Key never repeats" if pd.isna(n) else f"{n:g}"}, f"{m.upper()} (%): {who}", text)
+        for n, m, who, text in cells
+    ]
+    title = "The semi-informed attacker (the paper's Table 3)"
+    table = pivot("speech-table-3", title, placed, caveat, ["N"])
+    return table and replace(
+        table, frame=table.frame.sort_values("N", key=partial(pd.to_numeric, errors="coerce"))
+    )
+
+
+def _headline_figure(rows: pd.DataFrame, theirs: str, caveat: str) -> Figure | None:
+    shown = rows[rows.attack.isin(HEADLINE) & rows.metric.isin(PANELS)].dropna(subset="n_keys")
+    beside_published = {"ignorant", theirs if (shown.attack == theirs).any() else OURS}
     failed = np.array([FAILED_MARK in cell(row) for row in shown.to_dict("records")], bool)
     shown = shown[~failed].sort_values(["n_keys", "value"])
     if not (metrics := [metric for metric in PANELS if metric in set(shown.metric)]):
@@ -161,13 +186,15 @@ def _headline_figure(rows: pd.DataFrame, caveat: str) -> Figure | None:
             )
             if own.empty:
                 continue
-            label, look, n = attack_label(attack), style.series(index), own.n_keys
+            look, n = style.series(index), own.n_keys
+            name = attack_label(OURS if attack == UNALIGNED else attack)
+            label = attack_label(attack) + ", ours" * (attack == OURS != theirs)
             axes.plot(n, own.value, label=label, **look)
             axes.fill_between(n, own.low, own.high, color=look["color"], alpha=0.13, linewidth=0)
-            curve = published_curve(attack, metric).items()
+            curve = published_curve(attack, metric).items() if attack in beside_published else ()
             if paper := [point for point in curve if n.min() <= point[0] <= n.max()]:
                 axes.plot(
-                    *np.transpose(paper), label=f"{label}, published", **style.published(index)
+                    *np.transpose(paper), label=f"{name}, published", **style.published(index)
                 )
             said.append(f"{label}: {metric.upper()} {listed(f'{v:.0f}%' for v in own.value)}.")
         if len(plain := rows.value[(rows.scheme == "none") & (rows.metric == metric)]):

@@ -28,7 +28,8 @@ def published_curve(condition: str, metric: str) -> dict[int, float]:
     """Percentages by number of matrices; empty where the paper has none."""
     if metric not in PLAIN:
         return {}
-    return {n: pair[metric == "eer"] for n, pair in _WER_EER.get(condition, {}).items()}
+    pairs = _WER_EER.get(condition.removesuffix("-unaligned"), {})
+    return {n: pair[metric == "eer"] for n, pair in pairs.items()}
 
 
 def with_conditions(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
