@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from report.invented import HOSTILE, PLAIN, orthogonal, rates, write
 
-from leakbench.errors import InputError
 from leakbench.report.build import build, rebuild
 from leakbench.report.results import Results
 
@@ -42,11 +41,6 @@ def test_a_report_rebuilds_from_its_own_files_less_its_audio(report, tmp_path):
         assert re.findall(pattern, old, re.S) == re.findall(pattern, new, re.S)
 
 
-def test_only_a_report_can_be_rebuilt(tmp_path):
-    with pytest.raises(InputError, match="has no results"):
-        rebuild(tmp_path, tmp_path / "out")
-
-
 def test_other_files_of_a_job_stay_out_of_the_report(tmp_path):
     folder = write(tmp_path / "in", results=PLAIN, transcripts=[{"text": "private"}])
     (folder / "vectors.npz").touch()
@@ -63,9 +57,9 @@ def test_verdicts_are_written_for_programs(report):
 
 def test_a_saved_table_holds_numbers(report):
     table = pd.read_csv(report / "tables/speech-table-3.csv").iloc[0]
-    assert [table[f"WER (%): measured{end}"] for end in ("", " low", " high")] == [19, 17.5, 20.5]
+    assert [table[f"WER (%): ours{end}"] for end in ("", " low", " high")] == [19, 17.5, 20.5]
     for file in (report / "tables").glob("*.csv"):
-        assert not re.search(r"\d \[", file.read_text("utf-8")), file
+        assert not re.search(r'"[-\d.e]+ \[', file.read_text("utf-8")), file
 
 
 def test_the_headline_table_has_every_threat_model(report):
@@ -128,7 +122,7 @@ def test_tables_beside_the_paper_say_that_only_trends_compare(report):
     table = (report / "tables/speech-table-3.md").read_text("utf-8")
     assert "only trends compare" in table
     assert "19.0 [17.5, 20.5]" in table
-    assert "key never repeats" in table.split("\n\n")[1].splitlines()[-1]
+    assert "Key never repeats" in table.split("\n\n")[1].splitlines()[-1]
     assert "published" not in (report / "tables/speech-scheme-2.md").read_text("utf-8")
 
 

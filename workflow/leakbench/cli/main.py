@@ -11,7 +11,7 @@ from leakbench.errors import InputError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-TOPICS = ("audit", "study", "cipher", "models", "recover", "templates", "scoring")
+TOPICS = ("audit", "study", "report", "cipher", "models", "recover", "templates", "scoring")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -4,7 +4,7 @@ import io
 import json
 import math
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, replace
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,16 +14,16 @@ from typing import Any
 import pandas as pd
 
 from leakbench import papers
-from leakbench.errors import InputError
 from leakbench.metrics.verdict import Verdict, judge
 from leakbench.report import latex, measurements, overview, speech, style, tables
 from leakbench.report.page import page
 from leakbench.report.parts import Figure, Section, Table, section
 from leakbench.report.provenance import provenance
 from leakbench.report.results import Results
+from leakbench.report.saved import read_report
 from leakbench.report.summary import summary
-from leakbench.study.results import FILE
 
+PAGE = "report.html"
 # Dates and library versions would make equal results differ in their bytes.
 NO_METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": None},
@@ -34,18 +34,32 @@ NO_METADATA: dict[str, dict[str, Any]] = {
 def build(out: Path, results: list[Path], study: dict[str, Any]) -> None:
     """Write the report into `out`. The same results give the same bytes."""
     measured = Results(results, study)
-    _write(out, measured, provenance(measured))
+    _write(out, _files(measured, provenance(measured)))
 
 
 def rebuild(folder: Path, out: Path) -> None:
     """Write the report in `folder` again, less its audio, from its own files alone."""
-    if not Path(folder, FILE).is_file():
-        raise InputError(f"{folder} has no {FILE}. Name a report's folder, or run its study again.")
-    record = json.loads(Path(folder, "provenance.json").read_bytes())
-    _write(Path(out), Results([folder], record | {"name": record["study"]}, guarded=True), record)
+    _write(Path(out), rebuilt(Path(folder)))
 
 
-def _write(out: Path, results: Results, record: dict[str, Any]) -> None:
+def rebuilt(folder: Path) -> dict[str, bytes]:
+    """The files that `rebuild` writes, by their path in the report's folder."""
+    results, record = read_report(folder)
+    drawn = {f"figures/{file.name}": file.read_bytes() for file in results.files("figures/*.p*")}
+    return _files(results, record, drawn)
+
+
+def _write(out: Path, files: Mapping[str, bytes]) -> None:
+    for folder in {Path("tables"), *(Path(name).parent for name in files)}:
+        (out / folder).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (out / name).write_bytes(content)
+
+
+def _files(
+    results: Results, record: dict[str, Any], drawn: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """A figure in `drawn` stands in for one whose data, such as example images, is not there."""
     study, table = results.study, results.table()
     verdicts = judge(table, study.get("schemes", {}))
     with style.context():
@@ -69,11 +83,10 @@ def _write(out: Path, results: Results, record: dict[str, Any]) -> None:
     scores = [*results.files("scores-*.csv.gz"), *results.files("scores/*.csv.gz")]
     files |= {f"scores/{file.name}": file.read_bytes() for file in scores}
     files["summary.md"] = summary(study, verdicts, findings, plot, sections).encode()
-    files["report.html"] = page(study, verdicts, findings, plot, sections, files, record).encode()
-    for folder in {Path("tables"), *(Path(name).parent for name in files)}:
-        (out / folder).mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
+    earlier = {name: content for name, content in (drawn or {}).items() if name not in files}
+    files |= earlier
+    html = page(study, verdicts, findings, plot, sections, files, record, earlier, results.guarded)
+    return files | {PAGE: html.encode()}
 
 
 def _sections(

@@ -118,11 +118,13 @@ def findings(verdict: Verdict, study: Mapping[str, Any]) -> Iterator[str]:
 
     by_threat = {own[0].row["threat"]: own for own in grouped(verdict.attacks, "threat")}
     shown = [share for own in (*by_threat.values(), verdict.kept) for share in worst(own)]
+    from_one = {s.plain for s in (*verdict.attacks, *verdict.kept) if s.row["held"] == 1}
     if controls := dict.fromkeys(
-        f"{figure(s, s.plain)}{f' on {name}' * several} (guessing gives {s.row['chance']:.3g})"
+        f"{figure(s, s.plain)}{f' from {held:g} samples' * (s.plain not in from_one)}"
+        f"{f' on {name}' * several} (guessing gives {s.row['chance']:.3g})"
         for s in shown
         if s.row["metric"] not in CAME_BACK
-        for name in [s.row["dataset"]]
+        for name, held in [(s.row["dataset"], s.row["held"])]
     ):
         yield f"With no protection: {'; '.join(controls)}."
     for threat in sorted(by_threat, key=threat_order):

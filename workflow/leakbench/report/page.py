@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -39,6 +39,8 @@ def page(
     sections: Sequence[Section],
     files: Mapping[str, bytes],
     provenance: dict[str, Any],
+    not_redrawn: Iterable[str],
+    is_rebuilt: bool,
 ) -> str:
     """`files` holds the report's other files by their path in its folder."""
     environment = jinja2.Environment(
@@ -68,6 +70,8 @@ def page(
         titles=TITLES,
         meanings=MEANINGS,
         files=files,
+        not_redrawn=[name for name in not_redrawn if name.endswith(".png")],
+        is_rebuilt=is_rebuilt,
         provenance=overview(provenance),
         config=yaml.safe_dump(provenance["config"], allow_unicode=True, default_flow_style=None),
         script=SCRIPT,

@@ -82,10 +82,10 @@ def grid(count: int, columns: int, **options: Any) -> tuple[Figure, np.ndarray]:
 
 
 def series(index: int) -> dict[str, Any]:
-    """Keyword arguments of `Axes.plot` for the series with this index."""
+    """Keyword arguments of `Axes.plot`. A colour that comes round again gets another marker."""
     return {
         "color": COLOURS[index % len(COLOURS)],
-        "marker": MARKERS[index % len(MARKERS)],
+        "marker": MARKERS[(index + index // len(COLOURS)) % len(MARKERS)],
         "linestyle": DASHES[index % len(DASHES)],
     }
 

@@ -231,8 +231,8 @@ def claims(rows: pd.DataFrame, study: Mapping[str, Any], caveat: str) -> Table:
         "An outcome is for the paper's attacker, unless it names one of ours. A comparison counts "
         "only if its 95% interval (in brackets) decides it: “partly” means that a rule is shown in "
         "some of its cases (N, WER or EER) and not in all, and “inconclusive” that none is "
-        "decided. A difference's interval takes its two rates as independent, so it errs on the "
-        "wide side.",
+        "decided. A difference's interval takes its two rates as independent, which tends to "
+        "widen it.",
         LOW_PASS * bool((rows.attack == "ignorant-lowpass").any()),
         caveat,
     )
