@@ -11,6 +11,7 @@ from report.invented import HOSTILE, PLAIN, orthogonal, rates, write
 
 from leakbench.report.build import build, rebuild
 from leakbench.report.results import Results
+from leakbench.report.speech import sections
 
 
 def contents(folder):
@@ -135,6 +136,18 @@ def test_headline_metrics_are_the_worst_case_over_seeds_and_shared_keys(report):
 def test_the_spread_over_seeds_includes_the_first_run(report):
     wer = pd.read_csv(report / "tables/speech-seeds.csv").iloc[0]
     assert (wer["Seeds"], wer["Mean"], wer["Standard deviation"]) == (3, 63, 2)
+
+
+def test_det_curves_of_one_sample_are_drawn_beside_a_pooled_one(tmp_path):
+    rows = rates("mine", "ignorant", eer=30) + rates("mine", "pooled", held=3, eer=10) + PLAIN
+    det = [
+        {"scheme": scheme, "attack": attack, "held": held, "p_fa": p, "p_miss": 1 - p}
+        for scheme, attack, held in [("mine", "ignorant", ""), ("mine", "pooled", 3)]
+        for p in (0.1, 0.9)
+    ]
+    results = Results([write(tmp_path, results=rows, det=det)])
+    [axes] = next(sections(results, results.table())).parts[0].figure.axes
+    assert [line.get_label() for line in axes.lines] == ["Semi-informed", "Ignorant"]
 
 
 def test_names_are_neither_numbers_nor_missing_nor_formulas(report):

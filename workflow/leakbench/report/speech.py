@@ -16,6 +16,7 @@ from leakbench.report.measurements import LABELS
 from leakbench.report.numbers import number
 from leakbench.report.parts import Clip, Figure, Listening, Section, Table, section
 from leakbench.report.results import Results
+from leakbench.study.results import COLUMNS
 
 MEASURES = {
     "validation_loss": "Validation loss",
@@ -88,6 +89,7 @@ def headline_metrics(rows: pd.DataFrame) -> Iterator[tuple[str, str, str, float]
 
 def _of(side: pd.DataFrame, row: Row) -> pd.DataFrame:
     """The lines of a side file that belong to a row of the results."""
+    side = side.fillna({"held": COLUMNS["held"]})
     same = [side[c].isna() if pd.isna(row[c]) else side[c] == row[c] for c in LABELS if c in side]
     return side[np.all(same, axis=0)]
 

@@ -76,6 +76,7 @@ def grid(count: int, columns: int, **options: Any) -> tuple[Figure, np.ndarray]:
     """A figure of so many panels, in at most so many columns."""
     rows = math.ceil(count / columns)
     figure, axes = panels(rows, min(count, columns), height=2.4 * rows, **options)
+    figure.set_layout_engine("constrained", hspace=0.1)  # or a title reads as the label above it
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
