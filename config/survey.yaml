@@ -21,6 +21,7 @@ templates:
   gaussian: null
   mnist: null
   speakers: null
+  keys: 3
   schemes:
     biohash: {}
     iom-grp: {}

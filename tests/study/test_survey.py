@@ -16,6 +16,7 @@ from leakbench.project import PROJECT
 from leakbench.schemes import built_in
 from leakbench.study.config import load_config
 from leakbench.study.plan import plan_study
+from leakbench.study.speech.short_embeddings import LENGTH, shorten
 
 EXAMPLE = PROJECT / "examples/resynthesis.py"
 NO_PIPER = "Piper is optional: pip install piper-tts"
@@ -56,6 +57,19 @@ def test_resynthesis_meets_every_default_attacker_and_a_positive_control(studies
 
 def test_the_survey_has_every_template_scheme():
     assert set(load_config("survey").templates.active_schemes) == set(built_in("templates"))
+
+
+@pytest.mark.parametrize(("count", "length"), [(300, LENGTH), (40, 400)])
+def test_embeddings_keep_the_axes_on_which_training_speakers_vary(count, length, tmp_path):
+    axes = np.linalg.qr(RNG.normal(size=(400, 30))).Q
+    train, test = (RNG.normal(size=(n, 30)) @ axes.T + 1 for n in (count, 2))
+    np.savez(tmp_path / "embeddings.npz", train=train, test=test, test_speakers=["a", "b"])
+    (out := tmp_path / "out").mkdir()
+    shorten(out, tmp_path)
+    short = np.load(out / "embeddings.npz")
+    assert short["test"].shape == (2, length) and list(short["test_speakers"]) == ["a", "b"]
+    distances = [np.linalg.norm(pair[0] - pair[1]) for pair in (test, short["test"])]
+    assert distances[0] == pytest.approx(distances[1])
 
 
 def test_without_piper_planning_says_what_to_install(tmp_path, monkeypatch):

@@ -210,6 +210,16 @@ def _check_columns(variant: Variant, tracks: Sequence[Track]) -> None:
                 )
 
 
+def _embeddings(track: Track, config: Config) -> Job | None:
+    """For the template half. STCA's own experiment takes them at their full length."""
+    whole = measuring.embeddings(track)
+    if not (whole and config.templates) or config.templates.speakers:
+        return whole
+    return track.job(
+        "speaker_embeddings", "short", "short_embeddings:shorten", {}, embeddings=whole
+    )
+
+
 def plan(settings: SpeechSettings, config: Config) -> Part:
     inputs, faults = _Inputs(settings, config), list[str]()
     tracks = list(inputs.tracks(config.seed))
@@ -267,6 +277,6 @@ def plan(settings: SpeechSettings, config: Config) -> Part:
         {job.params.get("model", job.name): job.params["revision"] for job in stored},
         [f"{name}: {source.about(names=True)}" for name, source in sources.items()],
         ["orthogonal"] * any(map(orthogonal.is_papers, inputs.variants)),
-        measuring.embeddings(tracks[-1]),
+        _embeddings(tracks[-1], config),
         max(track.evaluation.hours for track in tracks),
     )
