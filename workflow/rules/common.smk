@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 
 from leakbench.engine.ownership import check_owner, claim
+from leakbench.engine.preloading import preload
 from leakbench.engine.prune import withdraw
 from leakbench.engine.publish import is_intact
 from leakbench.engine.resources import fit_to_cluster, gpus_asked, gpus_given
@@ -11,6 +12,7 @@ from leakbench.errors import InputError
 from leakbench.project import config_file
 from leakbench.study.config import load_config
 from leakbench.study.notices import after_failure, before_jobs, note_failure
+from leakbench.study.ordering import priorities
 from leakbench.study.plan import plan_study
 
 
@@ -33,6 +35,10 @@ except (InputError, OSError) as error:
     stop(f"leakbench: {error}")
 
 
+priority_of = priorities(study)
+servers = []  # each lives for as long as it is held here
+
+
 wildcard_constraints:
     area=f"(private/)?{study.name}",
     label="[^/]+",
@@ -47,6 +53,8 @@ onstart:
         failure.unlink()
     if workflow.non_local_exec:
         logger.addFilter(lambda record: note_failure(study, record))
+    else:
+        servers.append(preload(study.pending))
 
 
 onsuccess:
@@ -80,8 +88,11 @@ def step(name, purpose, memory, minutes, gpu=False, local=False, marked=lambda o
     """
     memory *= 4 if settings.paper_scale and gpu else 1
 
+    def folder(wildcards):
+        return f"data/{wildcards.area}/{name}/{wildcards.label}"
+
     def parents(wildcards):
-        output = f"data/{wildcards.area}/{name}/{wildcards.label}"
+        output = folder(wildcards)
         listed = folders(planned(output).parents)
         # Snakemake would redo a finished job if one of its inputs were deleted and made again.
         return [f for f in listed if Path(f).is_dir()] if Path(output).is_dir() else listed
@@ -95,6 +106,7 @@ def step(name, purpose, memory, minutes, gpu=False, local=False, marked=lambda o
             marked(directory(f"data/{{area}}/{name}/{{label}}")),
         log:
             f"logs/{{area}}/{name}/{{label}}.log",
+        priority: lambda wildcards: priority_of[folder(wildcards)]
         threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: memory * attempt,

@@ -3,8 +3,10 @@
 import errno
 import json
 import os
+import resource
 import shutil
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from importlib.metadata import version
@@ -12,22 +14,26 @@ from pathlib import Path
 from typing import Any
 
 from leakbench import plugins
-from leakbench.engine import store
+from leakbench.engine import fork_server, store
 from leakbench.engine.code_digest import code_digest
 from leakbench.engine.job import NEEDED
 from leakbench.engine.sharing import keep_out_of_git
 from leakbench.errors import InputError
 
-ALWAYS_RECORDED = ("leakbench", "snakemake", "numpy", "scipy", "pandas", "matplotlib")
-RECORDED_IF_USED = ("sklearn", "torch", "transformers", "speechbrain", "jiwer", "soundfile", "soxr")
+# Whatever may be preloaded is always recorded, so that no record depends on how its job started.
+ALWAYS_RECORDED = (
+    *("leakbench", "snakemake", "numpy", "scipy", "pandas", "matplotlib"),
+    *("scikit-learn", "torch", "transformers", "soundfile", "soxr"),
+)
+RECORDED_IF_USED = ("speechbrain", "jiwer")
 
 
 def provenance(job: dict[str, Any]) -> dict[str, Any]:
     """What may differ between machines without making a result stale."""
     used = [name for name in RECORDED_IF_USED if name in sys.modules]
-    libraries = [name.replace("sklearn", "scikit-learn") for name in (*ALWAYS_RECORDED, *used)]
+    libraries = [*ALWAYS_RECORDED, *used]
     record = {"rule": job["rule"], "name": job["name"], "device": "cpu", "precision": None}
-    if "torch" in used:
+    if "torch" in sys.modules:
         import torch
 
         from leakbench.hardware import CHOSEN
@@ -104,17 +110,28 @@ def run(job: dict[str, Any]) -> None:
         scratch.replace(out)
 
 
-def main(specification: str, threads: str = "1", gpus: str = "1") -> None:
-    for library in ("OMP", "MKL", "OPENBLAS"):
-        os.environ[f"{library}_NUM_THREADS"] = threads
-    if gpus == "0":  # a job that was given no GPU must not take another job's
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+def limits(threads: str, gpus: str) -> dict[str, str]:
+    """The variables that libraries read as they load."""
     # oneDNN keeps code and buffers for 1,024 shapes, and most utterances bring new ones.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "256")
-    os.environ.setdefault("TQDM_MININTERVAL", "20")
-    job, failure = json.loads(Path(specification).read_bytes()), Path(specification)
-    failure = failure.with_suffix(".failed")
+    defaults = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256", "LRU_CACHE_CAPACITY": "256"}
+    defaults["TQDM_MININTERVAL"] = "20"
+    variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
+    if gpus == "0":  # a job that was given no GPU must not take another job's
+        variables["CUDA_VISIBLE_DEVICES"] = ""
+    return variables | {f"{name}_NUM_THREADS": threads for name in ("OMP", "MKL", "OPENBLAS")}
+
+
+def _usage(seconds: float) -> str:
+    both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    cpu = sum(each.ru_utime + each.ru_stime for each in both)
+    peak = max(each.ru_maxrss for each in both) * (1 if sys.platform == "darwin" else 1024)
+    return f"Took {seconds:.1f} s, {cpu:.1f} s of CPU, and {peak / 1e6:.0f} MB at most."
+
+
+def attempt(specification: str) -> bool:
+    """Run the job, and say whether it succeeded. If not, a file beside it holds the reason."""
+    began, failure = time.monotonic(), Path(specification).with_suffix(".failed")
+    job = json.loads(Path(specification).read_bytes())
     failure.unlink(missing_ok=True)
     try:
         run(job)
@@ -125,7 +142,19 @@ def main(specification: str, threads: str = "1", gpus: str = "1") -> None:
             message += f" (in the job {job['rule']}/{job['name']})"
         print(f"leakbench: {message}", file=sys.stderr, flush=True)
         failure.write_text(message)
-        sys.exit(1)
+        return False
+    print(_usage(time.monotonic() - began), flush=True)
+    return True
+
+
+def main(specification: str, threads: str = "1", gpus: str = "1") -> None:
+    os.environ.update(limits(threads, gpus))
+    server, succeeded = os.environ.pop(fork_server.ADDRESS, None), None
+    if server and (threads, gpus) == ("1", "0"):  # as its libraries were loaded
+        succeeded = fork_server.delegate(server, specification)
+    if succeeded is None:
+        succeeded = attempt(specification)
+    sys.exit(not succeeded)
 
 
 if __name__ == "__main__":

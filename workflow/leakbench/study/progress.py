@@ -58,7 +58,7 @@ class Status:
         return f"{self.done}/{self.total} jobs, {left} left. {self.doing}".strip()
 
 
-def _guess(job: Job) -> float:
+def guess_seconds(job: Job) -> float:
     return STEPS.get(job.rule, ("", 5))[1]
 
 
@@ -91,7 +91,7 @@ class Watcher:
             elif job not in self.began and self._logged(job) not in (None, self.earlier[job]):
                 self.began[job] = now
         running = {job: now - at for job, at in self.began.items() if job not in self.took}
-        doing = self.words(max(running, key=_guess)) if running else ""
+        doing = self.words(max(running, key=guess_seconds)) if running else ""
         if self.study.failures:
             doing = "A job failed; waiting for the others"
         return Status(len(self.took), len(self.jobs), now, self._left(now, running), doing)
@@ -103,7 +103,7 @@ class Watcher:
             sums: dict[Hashable, tuple[float, float]] = {}
             for job, seconds in self.computed.items():
                 took, guessed = sums.get(kind(job), (0, 0))
-                sums[kind(job)] = took + seconds, guessed + _guess(job)
+                sums[kind(job)] = took + seconds, guessed + guess_seconds(job)
             return sums
 
         kinds: Iterable[Callable[[Job], Hashable]] = (
@@ -117,10 +117,12 @@ class Watcher:
             pace, weight = 1.0, float(TRUSTED_AFTER)
             for kind, sums in known:
                 took, guessed = sums.get(kind(job), (0, 0))
-                pace, weight = (took + pace * weight) / (guessed + weight), _guess(job) / 4
+                pace, weight = (took + pace * weight) / (guessed + weight), guess_seconds(job) / 4
             spent = running.get(job, 0)
             return (
-                IDLE_SECONDS if self._is_idle(job) else max(pace * _guess(job) - spent, spent / 4)
+                IDLE_SECONDS
+                if self._is_idle(job)
+                else max(pace * guess_seconds(job) - spent, spent / 4)
             )
 
         rests = [rest(job) for job in self.jobs if job not in self.took]
