@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from leakbench.study.templates.folders import Vectors, stream
 from leakbench.templates import training
+from leakbench.templates.checkpoint import resuming
 from leakbench.templates.training import DEVICE, tensor
 
 
@@ -47,7 +48,8 @@ def fit_judge(out: Path, background: Path, steps: int, seed: int) -> None:
             logits = judge(_degrade(tensor(known.vectors[rows])))
         return nn.functional.cross_entropy(logits.float(), labels[rows], label_smoothing=0.1)
 
-    training.train(judge, loss, steps, 4e-3)
+    with resuming(out):
+        training.train(judge, loss, steps, 4e-3, rng)
     torch.save(judge.state_dict(), out / "judge.pt")
 
 

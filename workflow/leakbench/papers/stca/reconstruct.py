@@ -12,6 +12,7 @@ from leakbench.plugins import load
 from leakbench.study.templates.folders import stream
 from leakbench.templates.attacks.interface import Background, Observation, knows_parameters
 from leakbench.templates.attacks.running import STILL_IMPROVING, candidates, late_gain
+from leakbench.templates.checkpoint import resuming
 
 
 class Attacker:
@@ -47,9 +48,12 @@ def fit(out: Path, encoders: list[tuple[int, bool]], **setup: Any) -> None:
     from leakbench.templates.attacks.learnt_file import save_learnt
 
     attacker, length = Attacker(**setup), setup["length"]
-    for s_x, centred in encoders:
-        condition = Condition(0, s_x, min(2 * s_x, length - s_x), "centred" if centred else "stca")
-        attacker.attack.fit(attacker.observe(condition, np.zeros((1, 0, length), np.int8)))
+    with resuming(out):
+        for s_x, centred in encoders:
+            condition = Condition(
+                0, s_x, min(2 * s_x, length - s_x), "centred" if centred else "stca"
+            )
+            attacker.attack.fit(attacker.observe(condition, np.zeros((1, 0, length), np.int8)))
     save_learnt(attacker.known, out)
 
 
@@ -61,13 +65,16 @@ def run(
         from leakbench.templates.attacks.learnt_file import load_learnt
 
         load_learnt(attacker.known, learnt)
-    for condition in (Condition(**fields) for fields in conditions):
-        held = condition.load(templates)
-        if condition.linking:
-            estimates = np.stack([attacker.estimate(condition, held[[i]], i)[0] for i in (0, 1)])
-        else:
-            estimates = attacker.estimate(condition, held)
-        np.save(out / f"{condition.key}.npy", estimates.clip(-limit, limit).astype(np.float16))
+    with resuming(out):
+        for condition in (Condition(**fields) for fields in conditions):
+            held = condition.load(templates)
+            if condition.linking:
+                estimates = np.stack(
+                    [attacker.estimate(condition, held[[i]], i)[0] for i in (0, 1)]
+                )
+            else:
+                estimates = attacker.estimate(condition, held)
+            np.save(out / f"{condition.key}.npy", estimates.clip(-limit, limit).astype(np.float16))
     improving = any(late_gain(curve) > STILL_IMPROVING for curve in attacker.known.curves.values())
     label = {
         "threat": f"{'' if knows_parameters(attacker.attack) else 'un'}known parameters",

@@ -14,6 +14,7 @@ from leakbench.study.templates.folders import Vectors, stream
 from leakbench.study.templates.system import System
 from leakbench.templates.attacks.interface import Background, Observation
 from leakbench.templates.attacks.running import candidates, threat_of, without_key
+from leakbench.templates.checkpoint import resuming
 
 SEVERAL = 40  # sources in each fold whose several templates are attacked
 
@@ -66,11 +67,12 @@ def reconstruct(
             yield "single", keyless
 
     estimates, curves = {}, dict[str, list[float]]()
-    for fold in folds:
-        known = Background(background.vectors[background.folds != fold], rng)
-        attacker = load(attack)(known, **attack_options)
-        for name, observed in observations(fold):
-            estimates[f"{fold} {name}"] = candidates(attacker, observed, dimension)
-        curves |= known.curves
+    with resuming(out):
+        for fold in folds:
+            known = Background(background.vectors[background.folds != fold], rng)
+            attacker = load(attack)(known, **attack_options)
+            for name, observed in observations(fold):
+                estimates[f"{fold} {name}"] = candidates(attacker, observed, dimension)
+            curves |= known.curves
     np.savez(out / "estimates.npz", allow_pickle=False, **estimates)
     (out / "attack.json").write_text(json.dumps({"threat": threat, "curves": curves}))

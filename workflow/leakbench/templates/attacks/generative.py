@@ -50,7 +50,7 @@ class GenerativePrior:
             def loss() -> Tensor:
                 return network.loss(tensor((known.draw(BATCH) - self.mean) / self.scale))
 
-            train(network, loss, self.steps, 2e-3)
+            train(network, loss, self.steps, 2e-3, known.rng)
             known.learnt["autoencoder"] = network.requires_grad_(False)
         return known.learnt["autoencoder"]
 

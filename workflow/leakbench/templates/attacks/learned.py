@@ -30,4 +30,4 @@ def fit_decoder(
     def validate() -> float:
         return float(np.square(predict(network, validation_codes) - validation).mean())
 
-    return train(network, loss, steps, learning_rate, validate)
+    return train(network, loss, steps, learning_rate, background.rng, validate)

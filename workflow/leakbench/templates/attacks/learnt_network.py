@@ -51,7 +51,7 @@ class LearntNetwork:
         def validate() -> float:
             return float(np.square(predict(network, held_inputs) - held_targets).mean())
 
-        curve = train(network, loss, self.steps, LEARNING_RATE, validate)
+        curve = train(network, loss, self.steps, LEARNING_RATE, rng, validate)
         self.background.curves[observed.encoder] = curve
         correction = predict(network, linear.encode(observed.templates))
         return linear(observed.templates) + scale * correction

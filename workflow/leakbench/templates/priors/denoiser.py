@@ -102,4 +102,4 @@ def fit_denoiser(
     def validate() -> float:
         return float((network(*fixed)[0] - validation[:, :-1]).square().mean())
 
-    return network, train(network, loss, steps, 2e-3, validate)
+    return network, train(network, loss, steps, 2e-3, rng, validate)

@@ -3,12 +3,14 @@
 import torch
 from torch import Tensor
 
+from leakbench.hardware import strict_cuda
 from leakbench.templates.likelihood import tilt
 from leakbench.templates.priors.denoiser import Denoiser
 
 DAMPING = 0.6
 
 
+@strict_cuda
 @torch.no_grad()
 def pass_messages(
     denoiser: Denoiser,
