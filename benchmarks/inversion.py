@@ -3,10 +3,12 @@
 FILE holds labelled vectors. Under each of five keys, a random half of the subjects is the
 attacker's background and the other half is attacked. Figures are the percent that the unprotected
 matcher accepts at 0.1% false accepts, against the same sample and (another of its subject).
+Times are CPU seconds for 1,000 templates at that rate, with the training under every key.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
+from time import process_time
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,7 +23,6 @@ from leakbench.templates.attacks.running import candidates
 from leakbench.templates.similarity import cosines, unit
 
 KEYS, STARTS, NUDGE = 5, 5, 1e-7
-BASELINE_ROWS = 20  # under each key, since it is slow
 ATTACKS = ("learnt-linear", "learnt-network", "search")
 Protect = Callable[[np.ndarray], np.ndarray]
 
@@ -40,9 +41,9 @@ def minimise_cosine(protect: Protect, template: np.ndarray, starts: np.ndarray) 
 
 
 def invert(
-    system: System, sources: np.ndarray, known: Background, baseline: bool
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Each attack's (C, N, n) estimates."""
+    system: System, sources: np.ndarray, known: Background, solved: int
+) -> Iterator[tuple[str, np.ndarray, float]]:
+    """Each attack's (C, N, n) estimates and time. The solver gets the first `solved` sources."""
     key, scheme = system.key(), system.protector.scheme
 
     def protect(vectors: np.ndarray) -> np.ndarray:
@@ -58,46 +59,55 @@ def invert(
     )
     for name in (*ATTACKS, *["sampling"] * bool(observed.responses)):
         reference, options = resolve(name, {})
-        yield name, candidates(load(reference)(known, **options), observed, system.dimension)
-    if baseline:
-        starts = unit(known.rng.standard_normal((BASELINE_ROWS, STARTS, system.dimension)))
+        attack, start = load(reference), process_time()
+        found = candidates(attack(known, **options), observed, system.dimension)
+        yield name, found, process_time() - start
+    if solved:
+        starts = unit(known.rng.standard_normal((solved, STARTS, system.dimension)))
         pairs = zip(observed.templates[0].astype(float), starts.astype(float), strict=False)
-        yield "L-BFGS-B", np.array([[minimise_cosine(protect, *pair) for pair in pairs]])
+        start = process_time()
+        found = np.array([[minimise_cosine(protect, *pair) for pair in pairs]])
+        yield "L-BFGS-B", found, process_time() - start
 
 
-def race(name: str, options: dict, vectors: np.ndarray, subjects: np.ndarray) -> None:
+def race(name: str, options: dict, vectors: np.ndarray, subjects: np.ndarray, solved: int) -> None:
     scores, rates = cosines(vectors, vectors), dict[str, list]()
     threshold = np.quantile(scores[subjects[:, None] != subjects], 0.999)
     for seed in range(KEYS):
         rng = np.random.default_rng(seed)
         known = np.isin(subjects, rng.permutation(np.unique(subjects))[::2])
-        rows, raced = rng.permutation(np.flatnonzero(~known)), name == "polyprotect"
+        rows, background = rng.permutation(np.flatnonzero(~known)), Background(vectors[known], rng)
         system = System(build(built_in("templates")[name], options), vectors.shape[1], seed)
-        for attack, found in invert(system, vectors[rows], Background(vectors[known], rng), raced):
+        for attack, found, seconds in invert(system, vectors[rows], background, solved):
             accepted = (unit(found) @ vectors[rows].T).max(axis=0) > threshold
             same = np.eye(*accepted.shape, dtype=bool)
             other = (subjects[rows[: len(same)], None] == subjects[rows]) & ~same
-            first = accepted[same][:BASELINE_ROWS]
+            hits = accepted[same], accepted[other], accepted[same][: solved or None]
             rates.setdefault(attack, []).append(
-                [own.mean() for own in (accepted[same], accepted[other], first)]
+                [*(100 * own.mean() for own in hits), 1000 * seconds / len(same)]
             )
-    means = {attack: 100 * np.mean(own, axis=0) for attack, own in rates.items()}
-    said = [f"{attack} {same:.1f} ({other:.1f})" for attack, (same, other, _) in means.items()]
-    if raced:
-        said.append(f"learnt-linear on the same templates {means['learnt-linear'][2]:.1f}")
-    print(f"{name} {options or ''}: {', '.join(said)}", flush=True)
+    print(name, options or "")
+    for attack, own in rates.items():
+        same, other, first, seconds = np.mean(own, axis=0)
+        beside = f", {first:.1f} on the solver's templates" * bool(solved)
+        print(f"  {attack}: {same:.1f} ({other:.1f}){beside}, {seconds:.2f} s", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
     parser.add_argument("schemes", nargs="*", default=list(built_in("templates")))
+    parser.add_argument("--overlaps", nargs="+", type=int, default=range(5), help="of PolyProtect")
+    parser.add_argument("--solved", type=int, default=20, help="templates a key for L-BFGS-B")
     arguments = parser.parse_args()
     data = read_labelled(arguments.file)
     vectors, subjects = unit(data.vectors - data.vectors.mean(axis=0)), np.array(data.subjects)
     for name in arguments.schemes:
-        for options in [{"overlap": n} for n in range(5)] if name == "polyprotect" else [{}]:
-            race(name, options, vectors, subjects)
+        if name == "polyprotect":
+            for overlap in arguments.overlaps:
+                race(name, {"overlap": overlap}, vectors, subjects, arguments.solved)
+        else:
+            race(name, {}, vectors, subjects, 0)
 
 
 if __name__ == "__main__":
