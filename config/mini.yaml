@@ -48,7 +48,7 @@ templates:
       ridge: {experiments: [single, matrices]}
       descent-linear: {}
       descent-threshold: {}
-      cnn: {experiments: [single, curves], options: {steps: 5000, further_steps: 1200}}
+      cnn: {experiments: [single, curves], options: {steps: 1800, further_steps: 700}}
       regression: {}
       bayes: {experiments: [single, reenrolment], options: {steps: 0, chains: 0}}
   mnist:
@@ -62,14 +62,14 @@ templates:
       descent-linear: {}
       descent-threshold: {}
       generative: {}
-      cnn: {experiments: [single, curves], options: {steps: 8000, further_steps: 1500}}
+      cnn: {experiments: [single, curves], options: {steps: 4500, further_steps: 1400}}
       regression: {experiments: [single, defence]}
       mlp: {experiments: [single, defence], options: {further_steps: 800}}
       mixture: {experiments: [defence, decoy-pairs]}
       separator: {experiments: [decoys]}
       bayes:
         experiments: [single, reenrolment, links, defence, decoy-pairs]
-        options: {steps: 3500, chains: 12, components: 2400, refined: 32, copies: 2}
+        options: {steps: 3500, chains: 8, components: 2400, refined: 32, copies: 2}
   speakers:
     samples: 1000
     sweep_samples: 1000

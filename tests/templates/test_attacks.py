@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 
 from leakbench.errors import InputError
 from leakbench.metrics.distortion import nmse
@@ -10,6 +11,7 @@ from leakbench.templates.attacks.interface import Background, Observation
 from leakbench.templates.attacks.running import candidates
 from leakbench.templates.decoys import DecoyScheme
 from leakbench.templates.encoder import Scheme, draw_projection
+from leakbench.templates.likelihood import levels
 
 
 def attack(name, background, sources, schemes, image_shape=None, **options):
@@ -85,7 +87,6 @@ def test_the_exact_likelihood_beats_the_linear_formula_but_not_shannon():
     [
         ("regression", {"pairs": 3000}, 0.5),
         ("generative", {"steps": 150}, 0.6),
-        ("cnn", {"steps": 200}, 0.6),
         ("mlp", {"steps": 100}, 0.3),
         ("mixture", {"rank": 6}, 0.2),
         ("bayes", {"steps": 100, "rank": 6, "chains": 2}, 0.15),
@@ -99,6 +100,44 @@ def test_a_learned_prior_reads_structured_data_far_better(clustered, name, optio
         for each, given in ((name, options), ("pseudo-inverse", {}))
     )
     assert learned < most < linear
+
+
+def test_the_papers_network_soon_reads_the_clean_codes_that_it_trains_on(clustered):
+    background, sources, projection = clustered
+    estimates = attack("cnn", background, sources, [Scheme(projection, 15)], steps=200)[0]
+    assert nmse(sources, estimates, background.mean(axis=0)) < 0.08
+
+
+@pytest.mark.parametrize("name", ["mixture", "bayes"])
+def test_the_posterior_names_each_sources_class(clustered, name):
+    background, sources, projection = clustered
+    rng, scheme = np.random.default_rng(0), Scheme(projection, 15, 129)
+    classes = KMeans(8, n_init=5, random_state=0).fit(background)
+
+    def protect(vectors):
+        return scheme.protect(vectors, rng)[None]
+
+    reference, options = resolve(name, {"steps": 0, "chains": 2} if name == "bayes" else {})
+    attacker = load(reference)(Background(background, rng, classes=classes.labels_), **options)
+    attacker.reconstruct(Observation(protect(sources), protect, scheme.code, granted=(scheme,)))
+    assert (attacker.inferred == classes.predict(sources)).mean() > 0.7
+
+
+@pytest.mark.parametrize("s_ns", [0, 40, 129])
+def test_screening_by_table_equals_screening_by_entry(clustered, s_ns, monkeypatch):
+    import torch
+
+    from leakbench.templates.priors import screening
+
+    rng, scheme = np.random.default_rng(0), Scheme(clustered[2], 15, s_ns)
+    seen = levels(scheme.protect(clustered[1], rng), scheme.noise_rate / 2)
+    priors = rng.normal(0, 0.3, (70, 144)), rng.normal(0, 0.2, (70, 144, 3)), rng.random((70, 144))
+    inputs = [
+        torch.tensor(each, dtype=torch.float32) for each in (seen, *priors[:2], priors[2] + 0.2)
+    ]
+    by_table = screening.screen(*inputs)
+    monkeypatch.setattr(screening, "MOST_KINDS", 0)
+    np.testing.assert_allclose(by_table, screening.screen(*inputs), atol=0.05)
 
 
 def test_the_separator_lists_the_source_among_its_decoys(clustered):

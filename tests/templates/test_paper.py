@@ -136,6 +136,8 @@ def test_decoys_are_broken_by_a_second_template():
     decoys = judge(results.table(), results.study["schemes"])[1]
     assert (decoys.scheme, decoys.verdict, decoys.attacks[0].row["held"]) == ("decoys", "broken", 2)
     assert max(share.percent for share in decoys.attacks if share.row["held"] == 1) < 80
+    inferred = tables(sections(results))["stca-mnist-inferred"]
+    assert float(inferred["S_ns: 100"].item().split()[0]) > 80
 
 
 def test_one_more_level_trains_nothing_and_leaves_the_other_levels_alone(plan):

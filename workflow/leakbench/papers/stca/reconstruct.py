@@ -20,7 +20,9 @@ class Attacker:
         self.system = system = System(**setup)
         shape: Any = system.known.image_shape
         shape = None if shape is None else tuple(shape.tolist())
-        self.known = Background(system.known.vectors, stream(system.seed, "attacker"), shape)
+        digits = system.known.labels if shape else None  # other labels name other speakers
+        rng = stream(system.seed, "attacker")
+        self.known = Background(system.known.vectors, rng, shape, classes=digits)
         self.attack = load(attack)(self.known, **attack_options)
         self.pool = self.known.draw(10_000)  # it imitates a defence with decoys of its own
 
@@ -74,6 +76,8 @@ def run(
                 )
             else:
                 estimates = attacker.estimate(condition, held)
+                if (inferred := getattr(attacker.attack, "inferred", None)) is not None:
+                    np.save(out / f"{condition.key}.inferred.npy", inferred)
             np.save(out / f"{condition.key}.npy", estimates.clip(-limit, limit).astype(np.float16))
     improving = any(late_gain(curve) > STILL_IMPROVING for curve in attacker.known.curves.values())
     label = {

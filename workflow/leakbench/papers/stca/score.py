@@ -54,6 +54,9 @@ def score(
             found = (
                 _links(sheet, *estimates) if case.linking else _recovery(sheet, estimates, judge)
             )
+            if (file := folder / f"{case.key}.inferred.npy").exists():
+                rows = np.arange(estimates.shape[1])
+                found["inferred"] = sheet.percent(np.load(file) == sheet.truth.labels[rows], rows)
             if case.s_y:
                 sheet.add(f"authorised-{name}", "bound", case, found)
             else:

@@ -26,7 +26,7 @@ class Vectors:
 
     def save(self, folder: Path, name: str) -> None:
         arrays = {field: value for field, value in vars(self).items() if value is not None}
-        np.savez_compressed(folder / f"{name}.npz", **arrays)
+        np.savez(folder / f"{name}.npz", **arrays)  # unpacking would slow every job that reads it
 
     @classmethod
     def load(cls, folder: Path, name: str) -> Self:

@@ -15,11 +15,13 @@ from leakbench.templates.attacks.interface import Observation
 from leakbench.templates.attacks.mixture import MixturePosterior, scaled_samples
 from leakbench.templates.priors.denoiser import Denoiser, fit_denoiser
 from leakbench.templates.priors.message_passing import pass_messages
+from leakbench.templates.priors.mixture import Modes
 from leakbench.templates.training import hold_out, seed_torch, tensor
 
 ROUNDS, CHAIN_ROUNDS, BLOCK = 10, 4, 125
 ANCHOR_VARIANCE = 3.0  # a chain is told its mode through this much noise
 BLEND_ABOVE = 0.25  # the noise rate ρ from which other modes matter
+TRIALS = 250  # sources that the blend is fitted on
 
 
 @dataclass
@@ -40,22 +42,24 @@ class Bayes(MixturePosterior):
         return known.learnt[observed.encoder]
 
     def reconstruct(self, observed: Observation) -> np.ndarray:
-        scheme = observed.scheme
+        scheme, self.inferred = observed.scheme, None
         seed_torch(self.background.rng)
         if not self.chains or len(observed.templates) > 1 or scheme.noise_rate < BLEND_ABOVE:
             return self.background.clip(scheme.centre + self._from_the_prior(observed))
         # The blend is fitted on samples that neither prior was trained on.
-        validation = hold_out(self.background.samples)[1]
+        validation = hold_out(self.background.samples)[1][-TRIALS:]
         templates = np.concatenate([observed.protect(validation), observed.templates], axis=1)
-        estimates = self._three_ways(replace(observed, templates=templates))
+        both = replace(observed, templates=templates)
+        modes = self.modes(both, both.views())
+        self.infer(modes, len(validation))
+        estimates = self._three_ways(both, modes)
         trial, wanted = np.split(estimates, [len(validation)])
         targets = (validation - scheme.centre).ravel()
         weights = nnls(trial.reshape(len(targets), -1), targets)[0].astype(np.float32)
         return self.background.clip(scheme.centre + wanted @ weights)
 
-    def _three_ways(self, observed: Observation) -> np.ndarray:
+    def _three_ways(self, observed: Observation, modes: Modes) -> np.ndarray:
         """(N, n, 3): message passing alone, the mixture's mean, and the mean of the chains."""
-        modes = self.modes(observed, observed.views())
         cumulative, rows = modes.weights().cumsum(dim=1), range(len(modes.scaled))
         chains = []
         for chain in range(self.chains):

@@ -22,6 +22,7 @@ class Background:
     curves: dict[str, list[float]] = field(default_factory=dict)
     # What `fit` has learnt, by encoder. A study stores it between fitting and reconstructing.
     learnt: dict[str, Any] = field(default_factory=dict)
+    classes: np.ndarray | None = None  # (M,), from 0, where the sources fall into the same ones
 
     def draw(self, count: int) -> np.ndarray:
         return self.samples[self.rng.integers(len(self.samples), size=count)]
@@ -70,10 +71,16 @@ class Observation:
         return found
 
 
+def side_by_side(templates: np.ndarray) -> np.ndarray:
+    """(k, N, m) templates as (N, k m) features."""
+    return np.hstack(list(templates), dtype=np.float32)
+
+
 class Attack(Protocol):
     """Built once as `Attack(background, **options)`, then asked about many observations.
 
     Its `threat` is "stolen-key" unless it says "known-pairs" or "no-key": it then cannot protect.
+    It may leave in `inferred` the (N,) classes that it takes the last sources to be of.
     """
 
     knows_parameters: bool

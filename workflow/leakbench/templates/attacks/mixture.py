@@ -1,6 +1,6 @@
 """The posterior mean under the exact likelihood and a mixture prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class MixturePosterior:
     rank: int
     refined: int  # components refined for each source
     copies: int  # warped copies of each image that the mixture also learns from
+    inferred: np.ndarray | None = field(default=None, init=False)
     knows_parameters = True
 
     def fit(self, observed: Observation) -> object:
@@ -33,11 +34,16 @@ class MixturePosterior:
 
     def mixture(self, observed: Observation) -> Mixture:
         if (name := f"mixture, {observed.encoder}") not in self.background.learnt:
-            samples, shape = hold_out(self.background.samples)[0], self.background.image_shape
-            if shape and self.copies:
-                samples = with_warped_copies(samples, shape, self.copies, self.background.rng)
-            self.background.learnt[name] = fit_mixture(
+            known, samples = self.background, hold_out(self.background.samples)[0]
+            classes = (
+                np.zeros(len(samples)) if known.classes is None else hold_out(known.classes)[0]
+            )
+            if known.image_shape and self.copies:
+                samples = with_warped_copies(samples, known.image_shape, self.copies, known.rng)
+                classes = np.tile(classes, 1 + self.copies)
+            known.learnt[name] = fit_mixture(
                 *scaled_samples(samples, observed.scheme),
+                classes,
                 self.components,
                 self.rank,
                 self.background.rng,
@@ -49,6 +55,12 @@ class MixturePosterior:
         noise = observed.source_noise / float(prior.thresholds.mean()) ** 2
         return find_modes(prior, views, noise, self.refined)
 
+    def infer(self, modes: Modes, first: int = 0) -> None:
+        if self.background.classes is not None:
+            self.inferred = modes.likeliest_class()[first:].cpu().numpy()
+
     def reconstruct(self, observed: Observation) -> np.ndarray:
-        estimates = self.modes(observed, observed.views()).mean().cpu().numpy()
+        modes = self.modes(observed, observed.views())
+        self.infer(modes)
+        estimates = modes.mean().cpu().numpy()
         return self.background.clip(observed.scheme.centre + estimates)

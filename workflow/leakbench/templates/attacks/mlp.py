@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor, nn
 
-from leakbench.templates.attacks.interface import Background, Observation
+from leakbench.templates.attacks.interface import Background, Observation, side_by_side
 from leakbench.templates.attacks.learned import fit_decoder
-from leakbench.templates.attacks.regression import side_by_side
 from leakbench.templates.training import DEVICE, perceptron, predict, seed_torch, tensor
 
 BATCH, LEARNING_RATE = 128, 1.5e-3

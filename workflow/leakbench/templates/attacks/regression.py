@@ -5,12 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from leakbench.templates.attacks.interface import Background, Observation
-
-
-def side_by_side(templates: np.ndarray) -> np.ndarray:
-    """(k, N, m) templates as (N, k m) features."""
-    return np.hstack(list(templates), dtype=np.float32)
+from leakbench.templates.attacks.interface import Background, Observation, side_by_side
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from sklearn.covariance import oas
 from torch import Tensor, nn
 
 from leakbench.templates.training import (
@@ -28,6 +27,8 @@ class Denoiser(nn.Module):
     def __init__(
         self, scaled: np.ndarray, threshold: float, image_shape: tuple[int, int] | None
     ) -> None:
+        from sklearn.covariance import oas  # slow to import, and most jobs only load a prior
+
         super().__init__()
         spectrum, axes = np.linalg.eigh(oas(scaled)[0])
         self.spectrum, self.axes = tensor(spectrum[::-1].clip(1e-8)), tensor(axes[:, ::-1].copy())
@@ -61,11 +62,11 @@ def _local_filters() -> nn.Sequential:
     nn.init.zeros_(last.weight)
     return nn.Sequential(
         nn.Conv2d(3, CHANNELS, 4, stride=2, padding=1),
-        nn.ReLU(),
+        nn.ReLU(inplace=True),
         nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1),
-        nn.ReLU(),
+        nn.ReLU(inplace=True),
         nn.Conv2d(CHANNELS, CHANNELS, 3, padding=1),
-        nn.ReLU(),
+        nn.ReLU(inplace=True),
         last,
         nn.PixelShuffle(2),
     )

@@ -1,17 +1,17 @@
 """A mixture of low-rank Gaussians as the prior, and its posterior by expectation propagation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor
 
 from leakbench.templates.likelihood import View, tilt
+from leakbench.templates.priors.screening import screen
 from leakbench.templates.training import DEVICE, seed_torch, tensor
 
-ROUNDS, DAMPING = 5, 0.7
+ROUNDS, DAMPING = 4, 0.8
 NEIGHBOURS = 200  # the fewest samples that a component is fitted to; components may share them
 
 
@@ -24,6 +24,7 @@ class Mixture:
     loadings: Tensor  # (C, n, R)
     residuals: Tensor  # (C,)
     thresholds: Tensor  # (C,), the mean of t(x)
+    classes: Tensor  # (C,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,15 @@ class Modes:
     log_evidence: Tensor  # (N, K)
     scaled: Tensor  # (N, K, n), posterior means of y
     thresholds: Tensor  # (N, K)
+    classes: Tensor  # (N, K)
 
     def weights(self) -> Tensor:
         return self.log_evidence.softmax(dim=1)
+
+    def likeliest_class(self) -> Tensor:
+        """The class, (N,), whose modes weigh most together."""
+        members = torch.nn.functional.one_hot(self.classes).float()
+        return torch.einsum("nk,nkc->nc", self.weights(), members).argmax(dim=1)
 
     def mean(self) -> Tensor:
         """The posterior mean of x, (N, n)."""
@@ -43,18 +50,35 @@ class Modes:
 
 
 def fit_mixture(
-    scaled: np.ndarray, thresholds: np.ndarray, components: int, rank: int, rng: np.random.Generator
+    scaled: np.ndarray,
+    thresholds: np.ndarray,
+    classes: np.ndarray,
+    components: int,
+    rank: int,
+    rng: np.random.Generator,
 ) -> Mixture:
-    """Cluster (N, n) vectors y, and fit a probabilistic PCA around each cluster's centre."""
+    """Cluster each class of (N, n) vectors y, and fit a probabilistic PCA around each centre."""
     seed_torch(rng)
-    data, scales = tensor(scaled), tensor(thresholds)
+    parts, rank = [], min(rank, scaled.shape[1], len(scaled) - 1)
+    for label in np.unique(classes):
+        own = classes == label
+        share = round(components * own.mean())
+        found = _components(tensor(scaled[own]), tensor(thresholds[own]), share, rank, rng)
+        parts += [(*part, torch.tensor(int(label), device=DEVICE)) for part in found]
+    return Mixture(*map(torch.stack, zip(*parts, strict=True)))
+
+
+def _components(
+    data: Tensor, scales: Tensor, components: int, rank: int, rng: np.random.Generator
+) -> Iterator[tuple[Tensor, ...]]:
+    from sklearn.cluster import KMeans  # slow to import, and most jobs only load a prior
+
     count, size = data.shape
-    components, rank = max(1, min(components, 3 * count // NEIGHBOURS)), min(rank, size, count - 1)
+    components = max(1, min(components, 3 * count // NEIGHBOURS))
     points = (data - data.mean(0)) @ torch.pca_lowrank(data, min(40, size, count))[2]
     clusters = KMeans(components, init="random", n_init=1, max_iter=15)
     clusters.set_params(random_state=int(rng.integers(2**31))).fit(points.cpu().numpy())
     labels, norms = tensor(clusters.labels_), points.square().sum(1)
-    parts = []
     for index, centre in enumerate(tensor(clusters.cluster_centers_)):
         own, distance = labels == index, norms - 2 * (points @ centre)
         members = max(int(own.sum()), min(NEIGHBOURS, count))
@@ -67,23 +91,8 @@ def fit_mixture(
         residual = (variance - spectrum.sum() / size) * (1 + 2 * rank / members)
         residual = torch.maximum(residual, variance / 50 + 1e-6)
         loadings = axes[:, :rank] * (spectrum - residual).clamp(0).sqrt()
-        parts.append(((own.sum() + 1.0).log(), mean, loadings, residual, scales[rows].mean()))
-    return Mixture(*map(torch.stack, zip(*parts, strict=True)))
-
-
-def _screen(levels: Tensor, mean: Tensor, loadings: Tensor, residual: Tensor) -> Tensor:
-    """A quick log evidence: independent entries, with a second-order term for their coupling."""
-    variance = loadings.square().sum(1) + residual
-    region_mass, region_slope, _ = tilt(
-        torch.eye(3, device=DEVICE)[..., None], mean, variance, torch
-    )
-    moment = region_mass * region_slope
-    mass = (levels[0] * region_mass[0]).addcmul_(levels[1], region_mass[1])
-    mass = mass.addcmul_(levels[2], region_mass[2]).clamp_(1e-10)
-    slope = (levels[0] * moment[0]).addcmul_(levels[1], moment[1]).addcmul_(levels[2], moment[2])
-    slope /= mass
-    pull, stiffness = slope @ loadings, 1 + slope.square() @ loadings.square()
-    return mass.log_().sum(1) + (pull.square() / stiffness - stiffness.log()).sum(1) / 2
+        loadings = torch.nn.functional.pad(loadings, (0, rank - len(spectrum)))  # if few members
+        yield (own.sum() + 1.0).log(), mean, loadings, residual, scales[rows].mean()
 
 
 def _propagate(
@@ -125,19 +134,16 @@ def find_modes(mixture: Mixture, views: Sequence[View], noise: float, keep: int)
     projection = tensor(np.vstack([view.projection for view in views]))
     levels = tensor(np.concatenate([view.levels for view in views], axis=2))
     residuals = (mixture.residuals[:, None] + noise) * projection.square().sum(1)
-    priors = list(
-        zip(mixture.means @ projection.T, projection @ mixture.loadings, residuals, strict=True)
-    )
-    blocks = levels.split(128, dim=1)  # small enough to stay in the cache
-    screened = [torch.cat([_screen(block, *prior) for block in blocks]) for prior in priors]
-    chosen = (torch.stack(screened, 1) + mixture.log_weights).topk(min(keep, len(priors))).indices
+    priors = mixture.means @ projection.T, projection @ mixture.loadings, residuals
+    screened = screen(levels, *priors) + mixture.log_weights
+    chosen = screened.topk(min(keep, len(residuals))).indices
     log_evidence = torch.empty(chosen.shape, device=DEVICE)
     scaled = torch.empty(*chosen.shape, projection.shape[1], device=DEVICE)
     for index in chosen.unique().tolist():
         for pairs in (chosen == index).nonzero().split(128):
             rows, slots = pairs.T
-            evidence, latent, slope = _propagate(levels[:, rows], *priors[index])
+            evidence, latent, slope = _propagate(levels[:, rows], *(p[index] for p in priors))
             log_evidence[rows, slots] = evidence + mixture.log_weights[index]
             detail = mixture.residuals[index] / len(views) * slope @ projection
             scaled[rows, slots] = mixture.means[index] + latent @ mixture.loadings[index].T + detail
-    return Modes(log_evidence, scaled, mixture.thresholds[chosen])
+    return Modes(log_evidence, scaled, mixture.thresholds[chosen], mixture.classes[chosen])

@@ -49,7 +49,7 @@ def headline_table(rows: pd.DataFrame) -> Table | None:
 
 def attack_tables(rows: pd.DataFrame) -> Iterator[Table]:
     for dataset in datasets(rows):
-        for metric in LEAKS:
+        for metric in (*LEAKS, "inferred"):
             if (own := single(rows, dataset=dataset, metric=metric)).empty:
                 continue
             own, first = own.sort_values("s_ns", kind="stable"), own.iloc[0]
@@ -58,6 +58,8 @@ def attack_tables(rows: pd.DataFrame) -> Iterator[Table]:
             control = value_of(rows, dataset=dataset, attack="control-original", metric=metric)
             if control > 0:
                 note += f" The unprotected originals score {control:.1f}."
+            if metric == "inferred":
+                note += " The likeliest digit under the mixture prior, with no judge."
             yield Table(
                 f"stca-{dataset}-{metric}",
                 f"{METRICS[metric]} from one template: {DATASETS[dataset]}",

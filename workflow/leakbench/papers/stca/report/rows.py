@@ -10,6 +10,7 @@ DATASETS = {"gaussian": "Gaussian data", "mnist": "MNIST", "speakers": "speaker 
 METRICS = {
     "nmse": "NMSE",
     "accuracy": "Digits recognised (%)",
+    "inferred": "Digits that the attacker itself infers (%)",
     "accepted": "Accepted (%)",
     "eer": "EER (%)",
     "rank1": "Rank-1 (%)",
