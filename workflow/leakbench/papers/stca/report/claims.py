@@ -15,16 +15,11 @@ from leakbench.papers.stca.report.rows import (
     value_of,
     where,
 )
+from leakbench.report.claims import NOT_RUN, Outcome, claims_table, outcome
 from leakbench.report.parts import Table
 from leakbench.templates.theory import shannon_bound
 
 NEAR_DB, ALIKE_NMSE, UNDONE = 1.0, 0.05, 0.9
-Outcome = tuple[str, str]
-NOT_RUN = ("not run", "")
-
-
-def _outcome(holds: pd.Series | list[bool]) -> str:
-    return "reproduced" if all(holds) else "partly" if any(holds) else "not reproduced"
 
 
 def _clean(rows: pd.DataFrame, dataset: str) -> pd.DataFrame:
@@ -43,14 +38,14 @@ def _near_shannon(rows: pd.DataFrame) -> Outcome:
         f"{gaps[attack].iloc[-1]:.1f} dB at {gaps.index[-1]:.2f}"
         for attack, name in PAPER_DECODERS.items()
     ]
-    return _outcome(gaps.max(axis=1) <= NEAR_DB), ". ".join(ends)
+    return outcome(gaps.max(axis=1) <= NEAR_DB), ". ".join(ends)
 
 
 def _alike(rows: pd.DataFrame) -> Outcome:
     if (clean := _clean(rows, "gaussian")).empty:
         return NOT_RUN
     gaps = (clean["cnn"] - clean["pseudo-inverse"]).abs()
-    return _outcome(gaps <= ALIKE_NMSE), f"NMSE differs by at most {gaps.max():.3f}"
+    return outcome(gaps <= ALIKE_NMSE), f"NMSE differs by at most {gaps.max():.3f}"
 
 
 def _cnn_ahead(rows: pd.DataFrame) -> Outcome:
@@ -64,7 +59,7 @@ def _cnn_ahead(rows: pd.DataFrame) -> Outcome:
         errors["cnn"] / errors["pseudo-inverse"],
         digits["cnn"] - digits["pseudo-inverse"],
     )
-    return _outcome([*(ratios < 1), *(lead >= 0)]), (
+    return outcome([*(ratios < 1), *(lead >= 0)]), (
         f"The CNN has {ratios.min():.0%} to {ratios.max():.0%} of the pseudo-inverse's error. Its "
         f"lead in digits recognised is least at (S_ns, S_x) = {tuple(map(int, lead.idxmin()))}: "
         f"{lead.min():+.1f} points"
@@ -84,7 +79,7 @@ def _noise_hurts(rows: pd.DataFrame) -> Outcome:
         if len(errors := where(own, attack=attack).set_index("s_ns")["value"].sort_index()) > 1:
             holds.append(errors.is_monotonic_increasing)
             numbers.append(f"{label}: {errors.iloc[0]:.2f} to {errors.iloc[-1]:.2f}")
-    return (_outcome(holds), ". ".join(numbers)) if holds else NOT_RUN
+    return (outcome(holds), ". ".join(numbers)) if holds else NOT_RUN
 
 
 def _undone(rows: pd.DataFrame) -> Outcome:
@@ -97,8 +92,8 @@ def _undone(rows: pd.DataFrame) -> Outcome:
                 shares[label] = (noisy - purified["value"].min()) / (noisy - clean)
     if not shares:
         return NOT_RUN
-    outcome = _outcome([share >= UNDONE for share in shares.values()])
-    return outcome, ". ".join(f"{label}: {share:.0%}" for label, share in shares.items())
+    word = outcome([share >= UNDONE for share in shares.values()])
+    return word, ". ".join(f"{label}: {share:.0%}" for label, share in shares.items())
 
 
 def claims(rows: pd.DataFrame) -> Table:
@@ -131,11 +126,10 @@ def claims(rows: pd.DataFrame) -> Table:
             f"The best S_y removes {UNDONE:.0%} of the added error",
         ),
     ]
-    return Table(
+    return claims_table(
         "stca-claims",
-        "The paper's claims",
-        pd.DataFrame(listed, columns=["Claim", "Outcome", "Deciding numbers", "Rule"]),
-        'The paper states these in words, so the rules are ours. "Partly" means that a rule holds '
+        listed,
+        '"Partly" means that a rule holds '
         "in some of its cases (rates, S_ns, decoders or data sets) and not in all. The matrix A is "
         f"{' or '.join(rows['matrix'].unique())} here, where the paper's is i.i.d. Gaussian (iid).",
     )
