@@ -1,6 +1,6 @@
 """The time that attacker training takes to reach the WER of plain float32 CTC fine-tuning.
 
-Both get the same aligned input at N = 3, so that only the training is compared.
+Both get the same time-scale adjusted input at N = 1, so that only the training is compared.
 """
 
 import time
@@ -15,7 +15,8 @@ from measure import timed, utterances
 import leakbench as lb
 from leakbench.corpora.corpus import Utterance
 from leakbench.papers.orthogonal.scheme import Orthogonal
-from leakbench.speech.cipher import join_blocks, normalised
+from leakbench.speech.attacks.ignorant import adjust_time_scale
+from leakbench.speech.cipher import normalised
 from leakbench.speech.models.inference import Runner
 from leakbench.speech.models.sources import DEFAULT_MODEL
 from leakbench.speech.training.examples import Examples
@@ -28,9 +29,8 @@ BASELINE_STEPS, BASELINE_RATE = 60, 2e-5  # at 1e-4 it collapses to blanks
 
 
 def hear(utterance: Utterance, recording: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    scheme = Orthogonal(3)
-    sent = scheme.intercept(scheme.protect(recording, rng, scheme.keygen(rng)))
-    return join_blocks(scheme.align_blocks(sent.blocks), sent.stride)
+    scheme = Orthogonal(1)
+    return adjust_time_scale(scheme.intercept(scheme.protect(recording, rng, scheme.keygen(rng))))
 
 
 def attacker_training(corpus: Path, scratch: Path, count: int) -> None:

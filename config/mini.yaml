@@ -2,8 +2,8 @@
 extends: null
 description: >-
   An excerpt of LibriSpeech (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0) with wav2vec 2.0 Base,
-  and MNIST (LeCun, Cortes and Burges). The semi-informed attacker trains for minutes, and makes up
-  for that by aligning the classes of blocks before the paper's time-scale adjustment.
+  and MNIST (LeCun, Cortes and Burges). The semi-informed attackers train for minutes, not on the
+  paper's 460 hours. Ours makes up for that by aligning the classes of blocks.
 seed: 0
 positive_control: false
 
@@ -24,8 +24,8 @@ speech:
     compare: true
     enrolment_count: 4
   semi_informed:
-    start_steps: 200
-    steps: 120
+    unaligned: true
+    start_steps: 400
     seeds: 3
     never_repeating: true
   validation: {speakers: 6, utterances: 18, checks: 3}

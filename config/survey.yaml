@@ -14,7 +14,7 @@ speech:
     spectral-inversion: {hides: [words, speaker]} # a scrambler, not a disguise
     orthogonal: {hides: [words, speaker]}
     resynthesis: {scheme: "../examples/resynthesis.py:Resynthesis", hides: speaker, keeps: words}
-  semi_informed: {seeds: 1, never_repeating: false}
+  semi_informed: {unaligned: false, seeds: 1, never_repeating: false}
   sweep: null
 
 templates:

@@ -4,7 +4,7 @@ from scipy.signal import lfilter, welch
 
 from leakbench.metrics.waveform import fidelity
 from leakbench.papers.orthogonal.scheme import Orthogonal
-from leakbench.speech.attacks.alignment import align
+from leakbench.speech.attacks.alignment import align, overlap_add
 from leakbench.speech.attacks.lowpass import low_pass
 from leakbench.speech.attacks.threats import Intercepted
 from leakbench.speech.cipher import encrypt
@@ -19,15 +19,35 @@ def test_the_low_pass_filter_is_butterworths_of_second_order_at_4_khz(hertz):
     assert low_pass(Intercepted(tone))[200:-200].std() / tone.std() == pytest.approx(gain, abs=0.01)
 
 
-def test_alignment_removes_the_key_up_to_signs(speech, rng):
-    from scipy.fft import dct
-
+def test_alignment_gives_the_same_blocks_under_every_key_up_to_polarity(speech, rng):
     first, second = (
-        dct(align(encrypt(speech, generate_key(5, rng=rng)).whole_blocks, 5, 5), norm="ortho")
-        for _ in range(2)
+        align(encrypt(speech, generate_key(5, rng=rng)).whole_blocks, 5, 5) for _ in range(2)
     )
-    signs = np.sign((first * second).sum(0))
-    np.testing.assert_allclose(first, second * signs, atol=2e-3)
+    np.testing.assert_allclose(first, second * np.sign(np.vdot(first, second)), atol=1e-2)
+
+
+@pytest.mark.parametrize(("n_keys", "stride"), [(1, 5), (2, 5), (9, 5), (9, 3), (9, 10)])
+def test_alignment_brings_back_a_first_order_process_roughly_and_never_exactly(n_keys, stride, rng):
+    signal = lfilter([1], [1, -0.8], rng.normal(size=200_000))
+    blocks = encrypt(signal, generate_key(n_keys, 10, stride, rng=rng)).whole_blocks
+    match = fidelity(signal, overlap_add(align(blocks, stride, n_keys), stride))
+    assert match.snr > 12 and not match.exact
+
+
+@pytest.mark.parametrize("count", [1, 7, 30, 3000])
+def test_alignment_bears_silence_and_few_blocks(count, rng):
+    for blocks in (np.zeros((count, 10), np.float32), rng.standard_normal((count, 10), np.float32)):
+        aligned = align(blocks, 5, 3)
+        np.testing.assert_allclose(
+            np.linalg.norm(aligned, axis=1), np.linalg.norm(blocks, axis=1), rtol=1e-4
+        )
+
+
+@pytest.mark.parametrize(("size", "stride"), [(10, 5), (10, 3), (4, 4), (1, 1)])
+def test_overlap_add_joins_plain_blocks_into_their_signal(size, stride, rng):
+    signal = rng.normal(size=size + 20 * stride)
+    blocks = np.lib.stride_tricks.sliding_window_view(signal, size)[::stride]
+    np.testing.assert_allclose(overlap_add(blocks, stride), signal, atol=1e-5)
 
 
 def test_a_key_that_never_repeats_leaves_only_each_blocks_energy(speech, rng):

@@ -135,3 +135,11 @@ def test_spelling_and_decoding_are_inverse(checkpoint):
     head = load_model(checkpoint).head
     tokens = torch.stack([head.spell("IT'S A BOOK"), torch.zeros(11).long()], 1).flatten()
     assert head.decode(torch.nn.functional.one_hot(tokens, 33)) == "IT'S A BOOK"
+
+
+def test_a_model_near_its_goal_takes_a_third_of_the_steps(checkpoint, tmp_path):
+    def steps(started):
+        recipe = Recipe(12, 0, 1, 1, 1e-3, 0, 0, started=started)
+        return tune(checkpoint, tmp_path / str(started), recipe)[1][-1]["step"]
+
+    assert (steps(False), steps(True)) == (12, 4)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from leakbench.speech.training.loop import Phase, is_improving, train
+from leakbench.speech.training.loop import Phase, added_nothing, is_improving, train
 from leakbench.speech.training.muon import orthogonalised
 
 
@@ -65,3 +65,25 @@ def test_a_word_or_two_decides_nothing(errors, losses, expected):
         for count, loss in zip(errors, losses, strict=True)
     ]
     assert is_improving(history) is expected
+
+
+@pytest.mark.parametrize(
+    ("measure", "errors", "losses", "expected"),
+    [
+        ("wer", (4, 4.4), (1, 0.95), True),
+        ("wer", (4, 9), (1, 0.5), True),  # the start is kept
+        ("wer", (12, 8), (1, 0.99), False),
+        ("wer", (4, 4), (1, 0.8), False),
+        ("wer", (90, 90), (1, 1), False),  # a failure must keep its row
+        ("eer", (45, 45), (1, 1), False),
+    ],
+)
+def test_training_is_needless_only_where_the_attack_worked_already(
+    measure, errors, losses, expected
+):
+    history = [
+        {"validation_wer": 3, "validation_words": 250, "validation_loss": loss}
+        | {f"validation_{measure}": error}
+        for error, loss in zip(errors, losses, strict=True)
+    ]
+    assert added_nothing(history) == expected

@@ -181,7 +181,7 @@ def proven_leaks(study: Graph) -> set[str]:
     from leakbench.metrics.verdict import judge
     from leakbench.study.results import read_results
 
-    table = read_results(Path(study.folder(job)) for job in study.report.parents)
+    table = read_results(Path(f) for f, job in study.jobs.items() if job.rule.startswith("score"))
     verdicts = judge(table, study.report.params["study"]["schemes"])
     return {v.scheme for v in verdicts if v.attacks and v.attacks[0].among(10**6).leaks}
 

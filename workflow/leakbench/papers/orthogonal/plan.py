@@ -57,12 +57,10 @@ class _Attackers(Attackers):
             {"system": "system" in self.target.scopes} if is_shared else {}
         )
 
-    def started(self, prepare: str) -> list[Method]:
-        """After steps on mixed N, which all attackers with this preparation share."""
-        methods, settings = (
-            self.track.stock(prepare, "semi-informed"),
-            self.track.settings.semi_informed,
-        )
+    def unaligned(self) -> list[Method]:
+        """Time-scale adjustment, and a model after the steps on mixed N that all N share."""
+        methods = self.track.stock(TIME_SCALE, "semi-informed")
+        settings = self.track.settings.semi_informed
         if not (settings and settings.start_steps and settings.recipe == "matching"):
             return methods
         params = {
@@ -72,15 +70,15 @@ class _Attackers(Attackers):
             "mixture": [{"n_keys": n} for n in settings.start_n_keys],
         }
         anyone = Attackers(self.track, Target(replace(self.target.variant, options={})))
-        name = "start" + "-unaligned" * (prepare != self.prepare)
         return [
-            replace(m, model=(*m.model, anyone.tune(name, fold, m, **params)))
+            replace(m, model=(*m.model, anyone.tune("start", fold, m, **params)))
             for fold, m in enumerate(methods)
         ]
 
     def before_tuning(self) -> list[Method]:
-        """The paper's Table 3 is of fine-tuning alone, so no restorer comes first."""
-        return self.started(self.prepare)
+        """Alignment leaves a restorer nothing to do, and the paper has none."""
+        is_aligned = self.prepare == PREPARE
+        return self.track.stock(PREPARE, "semi-informed") if is_aligned else self.unaligned()
 
     def authorised(self) -> Iterator[Condition]:
         track, jobs = self.track, []
@@ -110,7 +108,7 @@ class _Attackers(Attackers):
             for seed in range(1, settings.seeds * (self.n_keys == settings.seeds_n_keys)):
                 yield from self.fine_tuned("semi-informed", self.before_tuning(), seed)
             if settings.unaligned:
-                yield from self.fine_tuned("semi-informed-unaligned", self.started(TIME_SCALE))
+                yield from self.fine_tuned("semi-informed-unaligned", self.unaligned())
 
 
 def attackers(track: Track, target: Target) -> Attackers:

@@ -44,10 +44,11 @@ class Orthogonal:
     def intercept(self, protected: np.ndarray) -> Intercepted:
         return Intercepted(protected, self.client.block_size, self.client.stride)
 
-    def align_blocks(self, blocks: np.ndarray) -> np.ndarray:
-        from leakbench.speech.attacks.alignment import align
+    def aligned_speech(self, blocks: np.ndarray) -> np.ndarray:
+        from leakbench.speech.attacks.alignment import align, overlap_add
 
-        return align(blocks, self.client.stride, self.n_keys * self.repeats)
+        stride = self.client.stride
+        return overlap_add(align(blocks, stride, self.n_keys * self.repeats), stride)
 
     def encrypted_kernels(self, key: Key, kernel: np.ndarray) -> np.ndarray:
         return (key.matrices.mT @ kernel).astype(np.float32)

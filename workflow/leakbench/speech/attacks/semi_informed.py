@@ -7,9 +7,9 @@ from leakbench.speech.cipher import join_blocks
 
 
 def preprocess(view: Informed) -> np.ndarray:
-    """Time-scale adjustment, after aligning the blocks if the scheme says how."""
-    align = view.protector and getattr(view.protector.scheme, "align_blocks", None)
-    return join_blocks(align(view.blocks) if align else view.blocks, view.stride)
+    """Time-scale adjustment, or aligned blocks if the scheme says how."""
+    align = view.protector and getattr(view.protector.scheme, "aligned_speech", None)
+    return align(view.blocks) if align else join_blocks(view.blocks, view.stride)
 
 
 def restore_with_own_key(view: Informed) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from leakbench.metrics.wer import normalise, word_errors
 from leakbench.speech.models.inference import Runner, frame
 from leakbench.speech.models.network import Network
 from leakbench.speech.training.examples import Examples
-from leakbench.speech.training.loop import Check, Phase, train
+from leakbench.speech.training.loop import Check, Phase, is_near, train
 
 _MOST_SAMPLES = 36 * SAMPLE_RATE  # longer recordings are cut, and so cannot train with CTC
 _SHIFTS = (-16, -8, -4, 4, 8, 16)  # frames; pairs that agree better when shifted are out of step
@@ -36,6 +37,7 @@ class Recipe:
     head_rate: float
     most_steps: int = 0  # while it still improves, it trains on to this many in all
     for_speaker: bool = False  # checkpoints are judged by telling speakers apart, not by words
+    started: bool = False  # the model has been trained on like audio
 
 
 def _trainable(network: Network, layers: int | None) -> dict[str, Tensor]:
@@ -135,24 +137,28 @@ def fine_tune(
     def step_losses(step: int) -> Iterator[Tensor]:
         for position in range(step * recipe.batch, (step + 1) * recipe.batch):
             utterance, recording, heard = training.pair(training.index(position), position)
-            is_ctc = recipe.ctc_steps and step >= recipe.matching_steps
+            is_ctc = recipe.ctc_steps and step >= steps
             if is_ctc and has_words and len(heard) <= _MOST_SAMPLES:
                 yield losses.ctc(losses.states(heard, student.depth), utterance)[0] / recipe.batch
             else:
                 states = losses.states(heard, losses.depth)
                 yield losses.matching(states, losses.plain(recording)) / recipe.batch
 
+    @cache
+    def plain_features(index: int) -> Tensor:
+        return losses.plain(validation.utterances[index].read())
+
     @torch.no_grad()
     def validate() -> Check:
         values, texts, means = [], [], []
         for index in range(len(validation.utterances)):
-            utterance, recording, heard = validation.pair(index)
+            utterance, _, heard = validation.pair(index)
             states = losses.states(heard, student.depth if has_words else losses.depth)
             if has_words:
                 loss, text = losses.ctc(states, utterance)
                 texts.append(text)
-            if recipe.for_speaker or not has_words:
-                loss = losses.matching(states, plain := losses.plain(recording))
+            if recipe.for_speaker or not (has_words and recipe.ctc_steps):
+                loss = losses.matching(states, plain := plain_features(index))
                 means.append(torch.stack([states[losses.depth].float().mean(0), plain.mean(0)]))
             values.append(float(loss))
         check = {"validation_loss": float(np.mean(values))}
@@ -167,13 +173,14 @@ def fine_tune(
     def part(*prefixes: str) -> list[Tensor]:
         return [weight for name, weight in state.items() if name.startswith(prefixes)]
 
+    # Near its goal, a model loses more by a full round of training than it gains.
+    start, steps, rate = validate(), recipe.matching_steps, recipe.rate
+    if steps and (recipe.started or is_near(start)):
+        steps, rate, checks = -(-steps // 3), rate / 3, -(-checks // 3)
     # The first layers have the most to unlearn, and bear higher rates.
     first, convolutions = part("convolutions.0.conv."), part("convolutions.")
     later = [weight for weight in convolutions if all(weight is not other for other in first)]
-    matching = [(first, 10 * recipe.rate), (later, 3 * recipe.rate), (part("trunk."), recipe.rate)]
+    matching = [(first, 10 * rate), (later, 3 * rate), (part("trunk."), rate)]
     ctc = [(part("convolutions.", "trunk."), recipe.ctc_rate), (part("head."), recipe.head_rate)]
-    phases = [
-        Phase(recipe.matching_steps, matching, step_losses),
-        Phase(recipe.ctc_steps, ctc, step_losses),
-    ]
-    return state, train(state, phases, validate, checks, checkpoint, recipe.most_steps)
+    phases = [Phase(steps, matching, step_losses), Phase(recipe.ctc_steps, ctc, step_losses)]
+    return state, train(state, phases, validate, checks, checkpoint, recipe.most_steps, start)

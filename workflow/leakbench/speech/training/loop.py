@@ -20,6 +20,8 @@ from leakbench.speech.training.muon import Muon
 _CHECKPOINT_EVERY = 500  # steps, besides at each validation
 _NOTABLE_GAIN = 0.03  # relative
 _LUCKY_WORDS = 2.5  # a difference of fewer errors than this is chance
+_NEAR = 20  # an error rate, in %, at which most of a secret is out
+_WORTH_A_PASS = 0.1  # a relative gain of loss
 _USUAL_WORDS = 250  # of a validation set that does not count its own
 
 # step, validation_loss, and for a recogniser validation_wer, validation_words and blank_share.
@@ -68,6 +70,18 @@ def is_improving(history: Sequence[Check]) -> bool:
     (wer, loss), (last_wer, last_loss) = _rank(reduce(_better, history[:-1])), _rank(history[-1])
     luck = _luck(history[-1], _USUAL_WORDS)
     return wer - last_wer > max(_NOTABLE_GAIN * wer, luck) or last_loss < (1 - _NOTABLE_GAIN) * loss
+
+
+def is_near(check: Check) -> bool:
+    """Whether the attack already works on held-out speakers."""
+    return check.get("validation_eer", check.get("validation_wer", _NEAR)) < _NEAR
+
+
+def added_nothing(history: Sequence[Check]) -> bool:
+    """Whether the attack worked from the start, and training left it much as it was."""
+    (error, loss), (last_error, last_loss) = _rank(history[0]), _rank(reduce(_better, history))
+    is_same = error - last_error <= _luck(history[0], _USUAL_WORDS)
+    return is_near(history[0]) and is_same and last_loss > (1 - _WORTH_A_PASS) * loss
 
 
 def _slower(groups: Groups) -> Groups:
@@ -140,11 +154,13 @@ def train(
     checks: int,
     checkpoint: Path,
     most_steps: int = 0,
+    start: Check | None = None,
 ) -> list[Check]:
     """Train `state`, every tensor that may change, and leave the best validated values in it.
 
     While it still improves, training goes on past the phases, to at most `most_steps` in all.
-    The last check says whether it was `improving` even then.
+    The last check says whether it was `improving` even then. `start` is the check before training,
+    if that has been made.
     """
     total = sum(phase.steps for phase in phases)
     cap = max(total, most_steps)
@@ -155,7 +171,7 @@ def train(
         best = saved["best"]
         print(f"Resuming from step {done} of {cap}.", flush=True)
     else:
-        saved, done, history = {}, 0, [validate() | {"step": 0}]
+        saved, done, history = {}, 0, [(start or validate()) | {"step": 0}]
         best = {name: tensor.detach().clone() for name, tensor in state.items()}
     progress = tqdm(total=total, initial=done, desc="training", unit="step")
     first = 0

@@ -212,6 +212,7 @@ class Attackers:
         # The paper's recipe trains by CTC alone, which only the words can judge.
         for_speaker = "words" not in self.target.variant.hides and settings.recipe == "matching"
         own = recipe(settings) | {"for_speaker": for_speaker and bool(self.track.speakers)}
+        own["started"] = before.model != self.track.deployed[fold]
         params = {"recipe": own, "training_seed": 0} | params
         job = self.track.train("train_attacker", name, "fine_tune", fold, before.model, **params)
         return self.target.attach(before.attach(job), own_speech=True)

@@ -1,7 +1,7 @@
 """The jobs of one track whose output the report reads."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +50,18 @@ def score_job(
         content=[m.rpartition("/")[2] for m in metrics],
         locations={"metrics": metrics},
     )
+
+
+def after_first_look(
+    scored: Callable[[str, Sequence[Condition]], Job], name: str, conditions: Sequence[Condition]
+) -> Job:
+    """Attackers that train no network are scored ahead, so that a leak can be told early."""
+    job = scored(name, conditions)
+    quick = [c for c in conditions if c.label["role"] == "attack" and not c.runs]
+    if not (quick and any(c.runs for c in conditions)):
+        return job
+    look = scored(f"{name}-first-look", [replace(c, fused=False) for c in quick])
+    return replace(job, inputs={**job.inputs, "first_look": look})
 
 
 def description(track: Track) -> Job:

@@ -248,7 +248,9 @@ def plan(settings: SpeechSettings, config: Config) -> Part:
         for variant in inputs.variants:
             attackers = orthogonal.attackers(track, targets[track, variant])
             conditions = list(attackers.conditions())
-            scores.append(scored(track, variant.title, conditions))
+            scores.append(
+                measuring.after_first_look(partial(scored, track), variant.title, conditions)
+            )
             if track is tracks[0]:  # of a sweep, the last setting
                 examples[variant.name] = measuring.examples(attackers, conditions)
         own = [variant for variant in inputs.variants if orthogonal.is_papers(variant)]

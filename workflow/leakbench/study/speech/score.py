@@ -177,6 +177,7 @@ def score(
     title: str,
     seed: int,
     trials: Path | None = None,
+    first_look: Path | None = None,  # only the terminal reads it
     **study: Any,
 ) -> None:
     """Unless `names`, the files that a report may copy know speakers and trials by number."""

@@ -14,11 +14,11 @@ from leakbench.speech.attacks.attack_file import write_attack
 from leakbench.speech.models.inference import Runner
 from leakbench.speech.models.store import load_network, save_changes, shortened
 from leakbench.speech.training.examples import Examples
+from leakbench.speech.training.loop import added_nothing
 from leakbench.study.speech.listing import read_listing
 from leakbench.study.speech.protection import Attacker, Protection
 from leakbench.study.speech.recognise import load_attacker
 from leakbench.study.speech.sampling import hold_out, rank
-from leakbench.study.speech.training_flags import training_flags
 
 
 def examples(
@@ -89,7 +89,7 @@ def fine_tune(
         out / "checkpoint",
     )
     save_changes(out, weights)
-    if "fitted" in data and history[0]["kept"] and not any(training_flags(history)):
+    if "fitted" in data and added_nothing(history):
         write_attack(out, True, "the stock model already suits the restorer's output")
     (out / "history.json").write_text(json.dumps(history))
 

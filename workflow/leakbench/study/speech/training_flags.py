@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 MOSTLY_BLANK = 0.5
-ALREADY_GOOD_WER = 20  # an attacker that starts here has not failed by staying here
+ALREADY_GOOD_WER = 6  # as on plain speech: an attacker that starts here has nothing to learn
 
 
 def training_flags(checks: Sequence[Mapping[str, Any]]) -> Iterator[str]:

@@ -33,8 +33,8 @@ def differences(rows: pd.DataFrame, study: Mapping[str, Any]) -> str:
         "fine-tunes.": UNALIGNED in ran,
         "Here it learns to match the plain model's features, where the paper's trains on "
         "labels.": UNALIGNED in ran and _training(study).get("recipe") != "paper",
-        "Our semi-informed attacker first aligns the blocks and restores the spectrum, which the "
-        "paper's does not.": OURS in ran and _aligns(study),
+        "Our semi-informed attacker first aligns the blocks by the statistics of speech, which "
+        "the paper's does not.": OURS in ran and _aligns(study),
         "The paper's own was not run.": OURS in ran and theirs not in ran,
     }
     return " ".join(sentence for sentence, applies in said.items() if applies)
