@@ -76,14 +76,20 @@ def test_a_trained_verifier_stands_alone(whole, name):
     assert service.verify(TEST[0].path, TEST[0].path) > 0.99
 
 
-def test_fine_tuning_teaches_the_real_model_to_read_encrypted_speech(run_study, tmp_path):
+def test_the_real_model_reads_aligned_ciphertext_and_learns_to_read_mcadams(run_study, tmp_path):
     speech = {"n_keys": [3], "verifier": None, "sweep": None, "equivalence_utterances": 0}
     speech["attacks"] = dict.fromkeys([*tiny.GENERIC, *tiny.COMPUTING, "ignorant-lowpass"])
+    speech["schemes"] = {"mcadams": {"options": {"low": 0.5, "high": 0.5}, "hides": "words"}}
     study = run_study(tmp_path, speech=speech | {"semi_informed": {"steps": 30}})
-    [checks] = [pd.read_csv(f) for s in study.scored for f in s.glob("training.csv")]
-    assert checks.validation_wer[checks.kept].item() < checks.validation_wer[0] - 20
-    assert study.value(attack="ignorant", metric="wer") > 85
-    assert study.value(attack="semi-informed", metric="wer") < 60
+
+    def listening_and_tuned(scheme):
+        attacks = "ignorant", "semi-informed"
+        return [study.value(scheme=scheme, attack=attack, metric="wer") for attack in attacks]
+
+    listening, tuned = listening_and_tuned("orthogonal")
+    assert listening > 85 and tuned < 8
+    listening, tuned = listening_and_tuned("mcadams")
+    assert tuned < listening - 20
 
 
 def test_whisper_is_a_second_listener(run_study, checkpoint, tmp_path):

@@ -44,8 +44,9 @@ def scheme():
 def test_the_survey_repeats_none_of_minis_work(studies):
     survey, mini = studies
     done = {job.digest for job in mini}
-    common = [j for j in survey if j.name.startswith(("plain", "mcadams", "orthogonal", "start"))]
-    assert len(common) > 20 and all(job.digest in done for job in common)
+    common = [j for j in survey if j.name.startswith(("plain", "mcadams", "orthogonal"))]
+    common = [job for job in common if job.rule in ("recognise", "train_attacker")]
+    assert len(common) > 15 and all(job.digest in done for job in common)
 
 
 def test_resynthesis_meets_every_default_attacker_and_a_positive_control(studies):

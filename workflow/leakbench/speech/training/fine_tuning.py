@@ -130,15 +130,14 @@ def fine_tune(
         teacher,
         min(student.depth, recipe.layers if recipe.layers is not None else student.depth),
     )
-    has_words = student.head is not None and all(
-        u.text is not None for u in (*training.utterances, *validation.utterances)
-    )
+    references = [u.text for u in validation.utterances if u.text is not None]
+    has_words = student.head is not None and bool(references)
 
     def step_losses(step: int) -> Iterator[Tensor]:
         for position in range(step * recipe.batch, (step + 1) * recipe.batch):
             utterance, recording, heard = training.pair(training.index(position), position)
             is_ctc = recipe.ctc_steps and step >= steps
-            if is_ctc and has_words and len(heard) <= _MOST_SAMPLES:
+            if is_ctc and has_words and utterance.text is not None and len(heard) <= _MOST_SAMPLES:
                 yield losses.ctc(losses.states(heard, student.depth), utterance)[0] / recipe.batch
             else:
                 states = losses.states(heard, losses.depth)
@@ -153,11 +152,12 @@ def fine_tune(
         values, texts, means = [], [], []
         for index in range(len(validation.utterances)):
             utterance, _, heard = validation.pair(index)
-            states = losses.states(heard, student.depth if has_words else losses.depth)
-            if has_words:
+            is_read = has_words and utterance.text is not None
+            states = losses.states(heard, student.depth if is_read else losses.depth)
+            if is_read:
                 loss, text = losses.ctc(states, utterance)
                 texts.append(text)
-            if recipe.for_speaker or not (has_words and recipe.ctc_steps):
+            if recipe.for_speaker or not (is_read and recipe.ctc_steps):
                 loss = losses.matching(states, plain := plain_features(index))
                 means.append(torch.stack([states[losses.depth].float().mean(0), plain.mean(0)]))
             values.append(float(loss))
@@ -165,7 +165,7 @@ def fine_tune(
         if recipe.for_speaker:
             check |= _speaker_check(torch.stack(means), validation.utterances)
         if has_words:
-            errors = word_errors([u.text or "" for u in validation.utterances], texts)
+            errors = word_errors(references, texts)
             check |= {"validation_wer": 100 * errors.wer, "validation_words": errors.words}
             check["blank_share"] = texts.count("") / len(texts)
         return check

@@ -9,6 +9,7 @@ from tqdm import tqdm
 from leakbench.corpora.corpus import Utterance, load_utterances
 from leakbench.speech.models.cores import on_each_core
 from leakbench.study.speech.listing import OWN_AUDIO, read_listing
+from leakbench.study.speech.long_recordings import training_speech
 from leakbench.study.speech.protection import Protection, generators
 from leakbench.study.speech.sampling import hold_out, spread
 
@@ -25,7 +26,7 @@ def protect_once(
     **protection: Any,
 ) -> None:
     """With a `budget`, the corpora are the attacker's, and only what it uses often is protected."""
-    utterances = read_listing(*corpora)
+    utterances = training_speech(*corpora) if budget else read_listing(*corpora)
     if budget:
         _, held_out = hold_out(utterances, budget["speakers"], budget["utterances"])
         utterances = list(dict.fromkeys([*spread(utterances, budget["background"]), *held_out]))
@@ -37,7 +38,7 @@ def protect_once(
     def work(utterance: Utterance) -> None:
         recording, owner = utterance.read(), owners.get(utterance.id)
         for scope in scopes:
-            draws = generators(seed, stream, utterance.id, scope, owner, bool(budget))
+            draws = generators(seed, stream, utterance, scope, owner, bool(budget))
             protect(utterance, recording, *draws)
 
     for _ in tqdm(on_each_core(work, utterances), total=len(utterances), unit="utterance"):

@@ -17,6 +17,7 @@ from leakbench.speech.attacks import threats
 from leakbench.speech.attacks.threats import Guess, Intercepted
 from leakbench.speech.models.sources import geometry
 from leakbench.study.speech.listing import read_listing
+from leakbench.study.speech.long_recordings import Clip
 from leakbench.study.speech.sampling import study_rng
 from leakbench.study.speech.stored_audio import StoredAudio, state_of
 
@@ -31,10 +32,16 @@ class Protected:
 
 
 def generators(
-    seed: int, stream: Sequence[Any], name: str, scope: str, owner: str | None, is_background: bool
+    seed: int,
+    stream: Sequence[Any],
+    utterance: Utterance,
+    scope: str,
+    owner: str | None,
+    is_background: bool,
 ) -> tuple[np.random.Generator, np.random.Generator | None]:
     """What a pass protects one utterance with: its own generator, and that of a shared key."""
     sharers = {"system": [], "subject": [owner]}.get(scope)
+    name = [utterance.id, utterance.index] if isinstance(utterance, Clip) else utterance.id
     return (
         study_rng(seed, "background" if is_background else "protect", *stream, name),
         None if sharers is None else study_rng(seed, "shared key", *stream, *sharers),
@@ -71,9 +78,11 @@ class Protection:
     ) -> Protected:
         """The key comes from `key_rng` if it belongs to more than this sample."""
         if not (protector := self.protector):
-            return Protected(
-                Intercepted(self.ready[utterance.id].read() if self.ready else recording)
-            )
+            if not self.ready:
+                return Protected(Intercepted(recording))
+            copy = self.ready[utterance.id]
+            part = utterance.of(copy) if isinstance(utterance, Clip) else copy
+            return Protected(Intercepted(part.read()))
         before = state_of(rng, key_rng)
         key = protector.keygen(key_rng or rng)
         if (signal := self.stored.find(recording, before)) is None:

@@ -15,10 +15,11 @@ from leakbench.metrics.waveform import fidelity
 from leakbench.speech.attacks.threats import Guess
 from leakbench.speech.verifiers import load_verifier
 from leakbench.study.speech.listing import is_idle, read_listing
+from leakbench.study.speech.long_recordings import training_speech
 from leakbench.study.speech.models import Known, Models, Shapes
 from leakbench.study.speech.outputs import Row, load_rows, save_each
-from leakbench.study.speech.protection import Attacker, Protected, Protection
-from leakbench.study.speech.sampling import in_share, spread, study_rng
+from leakbench.study.speech.protection import Attacker, Protected, Protection, generators
+from leakbench.study.speech.sampling import in_share, spread
 
 
 def load_attacker(
@@ -70,8 +71,10 @@ def recognise(
     if unless_idle and all(map(is_idle, unless_idle)):
         return
     excluded = {utterance.id for utterance in read_listing(*trained_on)}
-    utterances = [u for u in read_listing(*corpora) if u.id not in excluded]
-    utterances = spread(utterances, background["utterances"]) if background else utterances
+    if background:
+        utterances = spread(training_speech(*corpora), background["utterances"])
+    else:
+        utterances = [u for u in read_listing(*corpora) if u.id not in excluded]
     most_samples = round(background["seconds"] * SAMPLE_RATE) if background else None
     models, protect = (
         Models(model, precision, backends),
@@ -94,9 +97,8 @@ def recognise(
         recording, rows = utterance.read(), []
         known: Known = [(recording, before[utterance.id])] if before else []
         for scope, wants_words in (scopes or {"": True}).items():
-            rng = study_rng(seed, "background" if background else "protect", *stream, utterance.id)
-            owner = {"system": [], "subject": [owners.get(utterance.id)]}.get(scope)
-            key_rng = None if owner is None else study_rng(seed, "shared key", *stream, *owner)
+            owner = owners.get(utterance.id)
+            rng, key_rng = generators(seed, stream, utterance, scope, owner, bool(background))
             row: Row = {"id": utterance.id, "key_scope": scope}
             waveform, words = recording, wants_words and in_share(utterance.id, share)
             if not (words or backends):

@@ -15,7 +15,7 @@ from leakbench.speech.models.inference import Runner
 from leakbench.speech.models.store import load_network, save_changes, shortened
 from leakbench.speech.training.examples import Examples
 from leakbench.speech.training.loop import added_nothing
-from leakbench.study.speech.listing import read_listing
+from leakbench.study.speech.long_recordings import training_speech
 from leakbench.study.speech.protection import Attacker, Protection
 from leakbench.study.speech.recognise import load_attacker
 from leakbench.study.speech.sampling import hold_out, rank
@@ -45,7 +45,7 @@ def examples(
         version = protections[rng.integers(len(protections))](utterance, recording, rng)
         return attacker(version, utterance, recording).waveform if attacker else recording
 
-    parts = hold_out(read_listing(*corpora), validation["speakers"], validation["utterances"])
+    parts = hold_out(training_speech(*corpora), validation["speakers"], validation["utterances"])
     return Examples(parts[0], channel, seeds[0]), Examples(parts[1], channel, seeds[1])
 
 
