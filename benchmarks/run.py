@@ -1,7 +1,7 @@
 """Time leakbench beside its baselines: python benchmarks/run.py CORPUS [BENCHMARK ...]
 
 CORPUS is 16-bit speech with transcripts and speakers, such as LibriSpeech's test-clean. Compare
-only figures from one run on an otherwise idle machine. `growth` and `mini` also take their
+only figures from one run on an otherwise idle machine. `growth`, `mini` and `survey` also take their
 public corpora from $LEAKBENCH_DATA, or download them.
 """
 
@@ -23,9 +23,13 @@ BENCHMARKS = {
     "one_hour": "commands",
     "scoring": "scoring",
     "recovery": "recovery",
+    "two_folders": "audits",
+    "long_recordings": "audits",
+    "embeddings": "audits",
     "workflow": "studies",
     "growth": "studies",
     "mini": "studies",
+    "survey": "studies",
 }
 
 

@@ -1,6 +1,7 @@
 """Whole studies, through the workflow."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -14,10 +15,13 @@ def workflow(corpus: Path, scratch: Path, count: int) -> None:
     print(f"paper, dry run: {command(*run, '--config', 'paper', '-n')}")
 
 
-def mini(corpus: Path, scratch: Path, count: int) -> None:
-    run = ("run", "--directory", scratch, "--config", "mini")
-    print(f"mini, from nothing: {command(*run)}")
-    print(f"mini, nothing to do: {command(*run)}")
+def named(name: str, corpus: Path, scratch: Path, count: int) -> None:
+    run = ("run", "--directory", scratch, "--config", name)
+    print(f"{name}, from nothing: {command(*run)}")
+    print(f"{name}, nothing to do: {command(*run)}")
+
+
+mini, survey = partial(named, "mini"), partial(named, "survey")
 
 
 def growth(corpus: Path, scratch: Path, count: int) -> None:
