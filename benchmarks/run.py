@@ -1,8 +1,8 @@
 """Time leakbench beside its baselines: python benchmarks/run.py CORPUS [BENCHMARK ...]
 
 CORPUS is 16-bit speech with transcripts and speakers, such as LibriSpeech's test-clean. Compare
-only figures from one run on an otherwise idle machine. `growth`, `mini` and `survey` also take their
-public corpora from $LEAKBENCH_DATA, or download them.
+only figures from one run on an otherwise idle machine. `growth`, `mini` and `survey` also take
+their public corpora from $LEAKBENCH_DATA, or download them.
 """
 
 import argparse

@@ -4,6 +4,7 @@ from scipy.linalg import solve_toeplitz
 from scipy.signal import get_window, lfilter
 
 from leakbench.errors import InputError
+from leakbench.schemes import build
 from leakbench.speech.effects import change_tempo, shift_frequencies
 from leakbench.speech.mcadams import McAdams
 from leakbench.speech.schemes.disguises import Pitch, SpectralInversion, Speed, TimeReversal
@@ -85,3 +86,9 @@ def test_mcadams_agrees_with_numpys_roots_and_scipys_filter(speech, rng, coeffic
     expected = expected[160:-320] * np.abs(speech).max() / np.abs(expected[160:-320]).max()
     actual = McAdams(coefficient, coefficient, order).protect(speech, rng)
     assert np.abs(actual - expected).max() < 1e-5
+
+
+def test_spectral_inversion_gives_its_user_the_speech_back(speech, rng):
+    protector = build(f"{SpectralInversion.__module__}:SpectralInversion", {})
+    restored = protector.restore(protector.protect(speech, rng, None), None)
+    np.testing.assert_allclose(restored, speech, atol=1e-6)

@@ -25,6 +25,9 @@ class SpectralInversion:
     def protect(self, waveform: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return mirror(waveform)
 
+    def restore(self, protected: np.ndarray) -> np.ndarray:
+        return mirror(protected)
+
 
 @dataclass(frozen=True)
 class TimeReversal:
