@@ -74,7 +74,8 @@ def is_improving(history: Sequence[Check]) -> bool:
 
 def is_near(check: Check) -> bool:
     """Whether the attack already works on held-out speakers."""
-    return check.get("validation_eer", check.get("validation_wer", _NEAR)) < _NEAR
+    error: Any = check.get("validation_eer", check.get("validation_wer", _NEAR))
+    return error < _NEAR
 
 
 def added_nothing(history: Sequence[Check]) -> bool:

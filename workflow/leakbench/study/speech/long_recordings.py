@@ -1,6 +1,6 @@
 """Attackers train on clips of long recordings, so that their budgets hold at any length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 
@@ -25,8 +25,8 @@ class Clip(Utterance):
 
 def _clip(whole: Utterance, seconds: float, index: int, count: int) -> Clip:
     start, end = ((whole.start or 0) + seconds * at / count for at in (index, index + 1))
-    changes = {"text": None, "start": start, "end": whole.end if index + 1 == count else end}
-    return Clip(**vars(whole) | changes, index=index, count=count)
+    part = replace(whole, text=None, start=start, end=whole.end if index + 1 == count else end)
+    return Clip(**vars(part), index=index, count=count)
 
 
 def training_speech(*corpora: Path) -> list[Utterance]:
