@@ -9,9 +9,10 @@ import pytest
 import soundfile
 from integration.lab import MARKER, contents
 
-SCORES = {"score_speech/plain", "score_speech/orthogonal-n_keys-3"}
-REPORT = {"score_speech/orthogonal-n_keys-3", "record_examples/orthogonal-n_keys-3"}
-REPORT |= {"report/demo", "publish"}
+FIRST_LOOK = "score_speech/orthogonal-n_keys-3-first-look"
+ATTACKED = {"score_speech/orthogonal-n_keys-3", FIRST_LOOK}
+SCORES = ATTACKED | {"score_speech/plain"}
+REPORT = ATTACKED | {"record_examples/orthogonal-n_keys-3", "report/demo", "publish"}
 TUNED = "orthogonal-n_keys-3-semi-informed"
 LOW_PASS = "recognise/orthogonal-n_keys-3-ignorant-lowpass"
 
@@ -71,7 +72,7 @@ def test_timestamps_metadata_comments_and_a_move_rerun_nothing(speech):
 def test_one_setting_reruns_what_uses_it(speech):
     with speech.editing_config() as config:
         config["speech"]["semi_informed"]["steps"] += 1
-    assert speech.to_do() == REPORT | {
+    assert speech.to_do() == REPORT - {FIRST_LOOK} | {
         f"train_attacker/{TUNED}",
         f"recognise/{TUNED}",
         f"recognise/{TUNED}-background",
