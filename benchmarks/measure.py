@@ -45,7 +45,7 @@ def command(*arguments: object) -> Cost:
     process = psutil.Popen(line, stdout=PIPE, stderr=PIPE, text=True)
     with ThreadPoolExecutor(1) as pool:
         done = pool.submit(process.communicate)
-        while wait([done], min(0.02 + (time.perf_counter() - start) / 20, 0.5)).not_done:
+        while wait([done], min(0.02 + (time.perf_counter() - start) / 20, 3)).not_done:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(map(_memory, family)))

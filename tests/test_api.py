@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -69,3 +70,16 @@ def test_the_readme_quotes_the_committed_results():
     assert speech.query("condition == 'key-recovery' and metric == 'exact'").value.min() > 99
     digits = templates.query("dataset == 'mnist' and metric == 'accuracy' and templates == 1")
     assert f"{digits.query('s_x == 50 and s_ns == 734').value.max():.1f}% of MNIST" in readme
+
+
+def test_the_readme_quotes_the_committed_survey():
+    readme = (PROJECT / "README.md").read_text()
+    verdicts = json.loads((PROJECT / "reports/survey/verdicts.json").read_bytes())
+    rows = re.findall(r"^\| `([\w-]+)`[^|]*\| (\d+) \| (\d+) \| `(\w+)` \|$", readme, re.MULTILINE)
+    assert len(rows) == 12 and {row[0] for row in rows} == set(verdicts)
+    for scheme, leak, utility, verdict in rows:
+        found = verdicts[scheme]
+        assert [int(leak), int(utility)] == pytest.approx(
+            [found["leak"], found["utility"]], abs=0.55
+        )
+        assert verdict == found["verdict"]

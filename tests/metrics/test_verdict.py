@@ -103,6 +103,12 @@ def test_a_recording_that_comes_back_needs_no_interval_and_no_control(back):
     assert "the recording itself, and with it who is speaking" in found.headline
 
 
+def test_a_recording_that_comes_back_exactly_is_worse_news_than_a_close_one():
+    exact = changed(rates("mine", "key-recovery", exact=100), threat="ciphertext-only")
+    found = verdict(rates("mine", "semi-informed", snr=25) + exact)
+    assert found.attacks[0].row["attack"] == "key-recovery"
+
+
 @pytest.mark.parametrize(("spread", "count"), [(0, 2), (0, 3), (None, 40)])
 def test_a_degenerate_interval_decides_nothing(spread, count):
     few = {"spread": spread, "subjects": count, "eer": 0}

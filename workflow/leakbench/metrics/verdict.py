@@ -107,10 +107,11 @@ def at_stake(table: "pd.DataFrame", schemes: Schemes) -> bool:
     return any(own.verdict == "resists" for verdict in verdicts for own in verdict.settings)
 
 
-def _severity(share: Share) -> tuple[bool, bool, bool, int, int, float]:
+def _severity(share: Share) -> tuple[int, bool, bool, int, int, float]:
     """Among equal leaks, the attacker who knows least is the worst news."""
     knows = words.threat_order(share.row["threat"])
-    return share.came_back, share.breaks, share.leaks, round(share.shown), -knows, share.percent
+    closeness = share.came_back * (2 if share.row["metric"] == "exact" else 1)
+    return closeness, share.breaks, share.leaks, round(share.shown), -knows, share.percent
 
 
 def _cases(table: "pd.DataFrame", schemes: Schemes) -> Iterator[_Case]:

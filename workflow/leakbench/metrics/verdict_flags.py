@@ -40,6 +40,7 @@ REMEDIES = {
         "Raise speech.semi_informed.steps, and steps in speech.attacks.restorer.options.",
         "Raise steps in templates.attacks.NAME.options.",
     ),
+    "recipe": ("Run the study `paper`, which needs a GPU.",) * 2,
     "rate": (
         "Lower speech.semi_informed.rate, or give more audio with --training (speech.training).",
         "Give more vectors with --training (templates.training).",
@@ -70,6 +71,11 @@ RAISED = {
     "collapsed": ("An attacker collapsed", "The output is mostly empty for", "rate"),
     "untrained": ("An attacker learnt nothing", "Step 0 was best for", "rate"),
     "small-budget": ("An attacker had a small budget", "It is below the default for", "steps"),
+    "short-of-paper": (
+        "The paper's attacker is weaker here than in the paper",
+        "Matching features replaces the paper's long training for",
+        "recipe",
+    ),
     "synthetic": (
         "The attackers trained on synthetic data",
         "Real data would strengthen",

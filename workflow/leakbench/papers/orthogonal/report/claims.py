@@ -20,7 +20,7 @@ from leakbench.report.parts import Table
 METRICS = ("wer", "eer")
 SAME, SLIGHT = 0.5, 10  # points of WER or EER
 CONCEALED = 20  # an EER below all that the paper gives for more than one matrix
-UNDERTRAINED = {"small-budget", "improving", "synthetic", "few-background"}
+UNDERTRAINED = {"small-budget", "short-of-paper", "improving", "synthetic", "few-background"}
 FATES = {
     "reproduced": "holds against",
     "partly": "holds in part against",
