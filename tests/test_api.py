@@ -58,6 +58,7 @@ def test_the_readme_quotes_the_committed_results():
     speech, templates = pd.read_csv(mini / "speech.csv"), pd.read_csv(mini / "templates.csv")
     speech["attacker"] = speech.threat.where(speech.condition != "plain", "plain")
     speech = speech.query("scheme in ('none', 'orthogonal') and ~condition.str.contains('never')")
+    speech = speech[speech.held == 1]
     for attacker in ("plain", "ignorant", "semi-informed", "ciphertext-only"):
         own = speech[speech.attacker == attacker]
         values = [

@@ -108,7 +108,7 @@ class _Attackers(Attackers):
             for seed in range(1, settings.seeds * (self.n_keys == settings.seeds_n_keys)):
                 yield from self.fine_tuned("semi-informed", self.before_tuning(), seed)
             if settings.unaligned:
-                short = {"flag": "short-of-paper"} if settings.recipe != "paper" else {}
+                short: Any = {"flag": "short-of-paper"} if settings.recipe != "paper" else {}
                 yield from self.fine_tuned("semi-informed-unaligned", self.unaligned(), **short)
 
 
