@@ -290,7 +290,9 @@ class Track:
     ) -> list[Job]:
         jobs = []
         for own_name, fold, shard, inputs in self.spread_out(name, methods):
-            inputs["plain"] = self.plain_for(methods[fold].model, fold, shard)
+            # A folder is heard beside its originals, not after them, so that a leak shows sooner.
+            if not (target.protected and methods[fold].attack == TIME_SCALE):
+                inputs["plain"] = self.plain_for(methods[fold].model, fold, shard)
             inputs["labels"] = self.evaluation.labels if "subject" in scopes else None
             job = self._attacking(own_name, target, methods, fold, **inputs)
             jobs.append(replace(job, params={**job.params, "scopes": scopes}))
